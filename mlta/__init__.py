@@ -1,0 +1,1 @@
+"""Answer one-fact questions over a knowledge base."""
