@@ -1,0 +1,114 @@
+"""The configuration of MLTA."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+FORMAT_VERSION = 1
+LEVELS = ("relation", "word", "character")
+SELF_POOLINGS = ("mean", "inner", "structure")
+_SIZES = (
+    "vocab_size",
+    "relation_vocab_size",
+    "relation_word_vocab_size",
+    "relation_character_vocab_size",
+    "hidden_size",
+    "linking_attention_size",
+    "linking_heads",
+    "relation_attention_size",
+    "relation_heads",
+    "beam_size",
+)
+
+
+class MltaConfig(PreTrainedConfig):
+    """Chooses every part of `MltaForKnowledgeBaseQA`. The defaults are those of Wang, Ling and Hu (2019).
+
+    Args:
+        vocab_size: Characters of questions and names.
+        relation_vocab_size, relation_word_vocab_size, relation_character_vocab_size: The dictionaries of the levels.
+        hidden_size: The width d of embeddings and BiLSTM outputs, or that of the pretrained encoder.
+        encoder_config: A pretrained text encoder that replaces the BiLSTMs. It reads relations at word level only.
+        linking_pooling: "mean", "inner" or "structure"; None links by the span alone.
+        linking_attention_size, linking_heads: m and K of Eqs. 3 and 5.
+        span_linking: Also score a mention by the question's states at its two ends.
+        relation_levels: Any of "relation", "word" and "character".
+        relation_pooling: "target" (Eq. 12), or "mean", "inner" or "structure" in its place.
+        relation_attention_size, relation_heads: m and K of the relation pooling.
+        level_fusion: "probabilities" averages the levels' softmaxes (Eq. 15). "scores" averages their scores, which
+            stay comparable between pools, and learns a score for "none of these".
+        cosine_scale: Multiplies each cosine before its softmax.
+        dropout: The share of the question's features dropped in training.
+        beam_size: Subjects kept by the search. 1 is the greedy search of Eq. 17.
+        temperature: Divides the scores before they become confidences.
+        min_confidence: The default confidence below which a pipeline gives no answer.
+    """
+
+    model_type = "mlta"
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["subject_logits", "linking_attention", "relation_attention"]
+    sub_configs_defaults: ClassVar[dict[str, SubConfigSpec]] = {
+        "encoder_config": SubConfigSpec(AutoConfig, model_type="bert", optional=True)
+    }
+
+    vocab_size: int = 150
+    relation_vocab_size: int = 8000
+    relation_word_vocab_size: int = 5000
+    relation_character_vocab_size: int = 150
+    hidden_size: int = 200
+    encoder_config: Any = None
+    linking_pooling: str | None = "structure"
+    linking_attention_size: int = 400
+    linking_heads: int = 1
+    span_linking: bool = False
+    relation_levels: list[str] = field(default_factory=lambda: list(LEVELS))
+    relation_pooling: str = "target"
+    relation_attention_size: int = 200
+    relation_heads: int = 1
+    level_fusion: str = "probabilities"
+    cosine_scale: float = 5.0
+    dropout: float = 0.0
+    beam_size: int = 1
+    temperature: float = 1.0
+    min_confidence: float = 0.5
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.relation_levels = list(self.relation_levels)
+        self.check()
+
+    def check(self) -> None:
+        """Raise `ValueError` for a value that the model cannot be built from."""
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"This checkpoint has format {self.format_version}. Upgrade mlta to load it.")
+        for name in _SIZES:
+            value = getattr(self, name)
+            self._expect(name, type(value) is int and value > 0, "a whole number above 0")
+        for name in ("cosine_scale", "temperature"):
+            value = getattr(self, name)
+            self._expect(name, type(value) in (int, float) and value > 0, "a number above 0")
+        for name in ("dropout", "min_confidence"):
+            value = getattr(self, name)
+            self._expect(name, type(value) in (int, float) and 0 <= value < 1, "a number from 0 to below 1")
+        self._choose("linking_pooling", (*SELF_POOLINGS, None))
+        self._choose("relation_pooling", ("target", *SELF_POOLINGS))
+        self._choose("level_fusion", ("probabilities", "scores"))
+        self._choose("span_linking", (True, False))
+        levels = self.relation_levels
+        self._expect("relation_levels", 0 < len(levels) == len(set(levels) & set(LEVELS)), f"some of {list(LEVELS)}")
+        self._expect("span_linking", self.span_linking or bool(self.linking_pooling), "true without a linking_pooling")
+        if self.encoder_config is None:
+            self._expect("hidden_size", self.hidden_size % 2 == 0, "even, as each direction has half")
+        else:
+            self._expect("relation_levels", levels == ["word"], "['word'] with a pretrained encoder")
+            self._expect("hidden_size", self.hidden_size == self.encoder_config.hidden_size, "the encoder's width")
+
+    def _choose(self, name: str, choices: Sequence[object]) -> None:
+        self._expect(name, getattr(self, name) in choices, f"one of {list(choices)}")
+
+    def _expect(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise ValueError(f"{name} must be {expected}, not {getattr(self, name)!r}.")

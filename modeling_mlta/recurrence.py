@@ -1,0 +1,113 @@
+"""A BiLSTM layer for short sequences on a CPU.
+
+It equals `torch.nn.LSTM` and is several times as fast here: it projects each distinct input once, steps both
+directions in one matrix product, reads no padding, and needs no `tanh`, which costs three sigmoids. With
+tanh(x) = 2 sigmoid(2x) - 1, it carries twice the cell state and half the hidden state.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .sequences import Layout, project
+
+
+def _steps(rows: Tensor, sizes: list[int]) -> list[Tensor]:
+    """[2N, D] in step order -> one [2, sequences still running, D] view for each step."""
+    return [part.view(2, size, -1) for part, size in zip(rows.split([2 * size for size in sizes]), sizes, strict=True)]
+
+
+class _Recurrence(torch.autograd.Function):
+    """(projected inputs [U, 4H], the row of them for each slot [2N], weight [2, H, 4H]) -> hidden / 2 [2N, H]"""
+
+    @staticmethod
+    @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+    def forward(ctx: Any, table: Tensor, rows: Tensor, weight: Tensor, sizes: list[int], keep: bool) -> Tensor:
+        width = weight.shape[1]
+        hidden = table.new_empty(len(rows), width)
+        ctx.steps, ctx.sizes, ctx.table_shape = [], sizes, table.shape
+        before = cell_before = None
+        for size, step_rows, out in zip(sizes, rows.split([2 * n for n in sizes]), _steps(hidden, sizes), strict=True):
+            gates = table.index_select(0, step_rows).view(2, size, -1)
+            if before is not None:
+                gates.baddbmm_(before[:, :size], weight)
+            enter, forget, candidate, show = gates.sigmoid_().chunk(4, 2)
+            cell = (candidate - 0.5).mul_(enter).mul_(4)
+            if cell_before is not None:
+                cell.addcmul_(forget, cell_before[:, :size])
+            squashed = cell.sigmoid()
+            before, cell_before = torch.mul(squashed - 0.5, show, out=out), cell
+            if keep:
+                ctx.steps.append((gates, cell, squashed))
+        ctx.save_for_backward(rows, weight, hidden)
+        return hidden
+
+    @staticmethod
+    @torch.amp.custom_bwd(device_type="cpu")
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, None, None]:
+        rows, weight, hidden = ctx.saved_tensors
+        sizes = ctx.sizes
+        grad_table, grad_weight = grad.new_zeros(ctx.table_shape), torch.zeros_like(weight)
+        transposed = weight.transpose(1, 2).contiguous()
+        states, grads = _steps(hidden, sizes), _steps(grad.contiguous().clone(), sizes)
+        step_rows = rows.split([2 * size for size in sizes])
+        carried = None
+        for step in reversed(range(len(sizes))):
+            size, (gates, _, squashed) = sizes[step], ctx.steps[step]
+            enter, forget, candidate, show = gates.chunk(4, 2)
+            grad_cell = torch.ops.aten.sigmoid_backward(grads[step] * show, squashed)
+            if carried is not None:
+                grad_cell[:, : carried.shape[1]] += carried
+            grad_gates = torch.empty_like(gates)
+            grad_enter, grad_forget, grad_candidate, grad_show = grad_gates.chunk(4, 2)
+            scaled = grad_cell * 4
+            torch.mul(candidate - 0.5, scaled, out=grad_enter)
+            torch.mul(enter, scaled, out=grad_candidate)
+            torch.mul(squashed - 0.5, grads[step], out=grad_show)
+            if step:
+                torch.mul(ctx.steps[step - 1][1][:, :size], grad_cell, out=grad_forget)
+            else:
+                grad_forget.zero_()
+            grad_gates = torch.ops.aten.sigmoid_backward(grad_gates, gates)
+            grad_table.index_add_(0, step_rows[step], grad_gates.view(2 * size, -1))
+            if step:
+                grads[step - 1][:, :size] += torch.bmm(grad_gates, transposed)
+                grad_weight.baddbmm_(states[step - 1][:, :size].transpose(1, 2), grad_gates)
+                carried = grad_cell.mul_(forget)
+        return grad_table, None, grad_weight, None, None
+
+
+def _schedule(layout: Layout) -> tuple[Tensor, list[int]]:
+    """Order tokens by step, then direction, then falling length: each token's two slots [N, 2], and the step sizes."""
+    ranks = layout.lengths.argsort(descending=True, stable=True).argsort()[layout.owners]
+    sizes = layout.mask.sum(0)
+    offsets = 2 * (sizes.cumsum(0) - sizes)
+    ahead = torch.arange(len(ranks), device=ranks.device) - layout.starts[layout.owners]
+    back = layout.lengths[layout.owners] - 1 - ahead
+    slots = torch.stack([offsets[ahead] + ranks, offsets[back] + sizes[back] + ranks], 1)
+    return slots, [size for size in sizes.tolist() if size]
+
+
+class BiLstm(nn.Module):
+    """Eqs. 1 and 8: one bidirectional layer of width d, with gates in the order of `torch.nn.LSTM`."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.input_weight = nn.Parameter(torch.empty(2, 2 * width, width))
+        self.hidden_weight = nn.Parameter(torch.empty(2, 2 * width, width // 2))
+        self.bias = nn.Parameter(torch.empty(2, 2 * width))
+
+    def forward(self, inputs: Tensor, layout: Layout, choice: Tensor | None = None) -> Tensor:
+        """inputs [N, d], or distinct inputs [U, d] with each token's `choice` among them [N] -> [N, d]"""
+        width = inputs.shape[1]
+        doubled = inputs.new_tensor([1, 1, 2, 1]).repeat_interleave(width // 2)
+        table = project(inputs, (self.input_weight * doubled[:, None]).flatten(0, 1), (self.bias * doubled).flatten())
+        weight = (self.hidden_weight.transpose(1, 2) * (2 * doubled)).contiguous()
+        slots, sizes = _schedule(layout)
+        if choice is None:
+            choice = torch.arange(len(inputs), device=inputs.device)
+        rows = slots.new_empty(slots.numel())
+        rows[slots] = torch.stack([2 * choice, 2 * choice + 1], 1)
+        halves: Tensor = _Recurrence.apply(table.view(-1, 2 * width), rows, weight, sizes, torch.is_grad_enabled())
+        return halves.index_select(0, slots.flatten()).mul_(2).view(-1, width)

@@ -1,0 +1,51 @@
+"""Sequences stored end to end, so that no arithmetic is spent on padding."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+@dataclass
+class Layout:
+    """Where B sequences lie in a tensor of their N tokens."""
+
+    mask: Tensor  # [B, T], true on tokens
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        return self.mask.sum(1)
+
+    @cached_property
+    def starts(self) -> Tensor:
+        return self.lengths.cumsum(0) - self.lengths
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """[N]: the sequence of each token."""
+        return torch.repeat_interleave(self.lengths)
+
+    def sum(self, tokens: Tensor) -> Tensor:
+        """[N, D] -> [B, D]"""
+        return tokens.new_zeros(len(self.mask), tokens.shape[1]).index_add(0, self.owners, tokens)
+
+    def mean(self, tokens: Tensor) -> Tensor:
+        """Eqs. 2 and 10. [N, D] -> [B, D]"""
+        return self.sum(tokens) / self.lengths[:, None]
+
+    def pad(self, tokens: Tensor, value: float) -> Tensor:
+        """[N, ...] -> [B, T, ...]"""
+        return tokens.new_full((*self.mask.shape, *tokens.shape[1:]), value).index_put((self.mask,), tokens)
+
+
+def project(tokens: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear layer over [N, D] that may run in mixed precision and returns the precision it was given."""
+    count = len(tokens)
+    if tokens.is_cpu and torch.is_autocast_enabled("cpu"):
+        # oneDNN keeps a kernel for each shape that it meets, so the rows are rounded up to a few sizes.
+        step = max(16, 1 << max(0, count.bit_length() - 4))
+        rounded = functional.pad(tokens, (0, 0, 0, -count % step))
+        return functional.linear(rounded, weight, bias)[:count].to(tokens.dtype)
+    return functional.linear(tokens, weight, bias).to(tokens.dtype)

@@ -1,0 +1,213 @@
+"""Turns questions and their readings into the tensors of `MltaForKnowledgeBaseQA`."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import BatchFeature, ProcessorMixin
+
+from .relation_text import level_tokens, relation_phrase
+from .tokenization_character import CharacterTokenizer
+
+Row = Mapping[str, Any]
+Relation = tuple[str, bool, str]
+"""A relation's name, whether it is followed backwards, and evidence about its values."""
+
+DICTIONARY_SIZES = {"relation": 8000, "word": 5000, "character": 150}
+
+
+def _pad(rows: Sequence[Sequence[Any]], *shape: int) -> NDArray[np.int64]:
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    padded = np.full((len(rows), max(1, lengths.max(initial=0)), *shape), -1)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.reshape(list(chain.from_iterable(rows)), (-1, *shape))
+    return padded
+
+
+class MltaProcessor(ProcessorMixin):
+    """Holds the tokenizer and the relation vocabularies, and builds batches from rows.
+
+    A row has `question`, `subject_candidates` (names) and `relation_candidates`. Alone, these mean that any subject
+    may go with any relation, and the readings are ordered by subject, then relation. The optional fields are:
+
+    - for each subject: `subject_spans` (start and end in the question, or -1) and `subject_matches`;
+    - for each relation: `reading_subjects` (the one subject that it goes with), `reading_inverse`,
+      `reading_standings` and `reading_evidence`;
+    - labels: `right_subjects` and `right_relations` (positions in the two lists) and `unanswerable`.
+
+    Args:
+        tokenizer: A `CharacterTokenizer`, or the tokenizer of a pretrained encoder, which has each mention masked.
+        vocabularies: For the character model, the tokens of each relation level. Id 0 is the unknown token.
+        evidence: What a pretrained encoder is told about a relation's values: "none", "kind" or "example".
+        encode_names: Whether the model has a subject encoder.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        vocabularies: list[tuple[str, list[str]]] | None = None,
+        evidence: str = "none",
+        encode_names: bool = True,
+    ) -> None:
+        self.vocabularies, self.evidence, self.encode_names = vocabularies, evidence, encode_names
+        super().__init__(tokenizer)
+        if vocabularies is None and tokenizer.mask_token is None:
+            raise ValueError("A processor needs relation vocabularies, or a pretrained tokenizer with a mask token.")
+
+    tokenizer: Any
+
+    @classmethod
+    def from_data(
+        cls, texts: Iterable[str], relations: Iterable[str], levels: Sequence[str] = tuple(DICTIONARY_SIZES)
+    ) -> Self:
+        """Learn the character model's vocabularies: the most frequent tokens, up to the paper's dictionary sizes."""
+        uses = Counter(relations)
+        vocabularies = []
+        for level in levels:
+            counts: Counter[str] = Counter()
+            for relation, count in uses.items():
+                for token in level_tokens(relation, level):
+                    counts[token] += count
+            vocabularies.append((level, ["<unk>", *(token for token, _ in counts.most_common(DICTIONARY_SIZES[level]))]))
+        return cls(CharacterTokenizer.from_texts(texts), vocabularies)
+
+    @property
+    def masks_mentions(self) -> bool:
+        return self.vocabularies is None
+
+    def vocabulary_sizes(self) -> dict[str, int]:
+        """The size fields of an `MltaConfig` that fits this processor."""
+        fields = {"relation": "relation", "word": "relation_word", "character": "relation_character"}
+        sizes = {f"{fields[level]}_vocab_size": len(tokens) for level, tokens in self.vocabularies or ()}
+        return {"vocab_size": len(self.tokenizer), **sizes}
+
+    def __call__(self, rows: Row | Sequence[Row], return_tensors: str = "pt") -> BatchFeature:  # type: ignore[override]
+        """The model's inputs for one row or a batch of rows."""
+        inputs, relations = self.encode_questions([rows] if isinstance(rows, Mapping) else rows)
+        inputs["relation_input_ids"] = self.encode_relations(relations)
+        return BatchFeature(inputs, tensor_type=return_tensors)
+
+    def encode_questions(self, rows: Sequence[Row]) -> tuple[dict[str, torch.Tensor], list[Relation]]:
+        """Every input but the relations' ids, and the distinct relations that `reading_relations` points into."""
+        names = [row["subject_candidates"] or [""] for row in rows]
+        spans = [row.get("subject_spans") or _find(row["question"], own) for row, own in zip(rows, names, strict=True)]
+        questions = [row["question"] for row in rows]
+        arrays = self._masked_variants(questions, spans) if self.masks_mentions else self._typed_variants(questions, spans)
+        arrays["mention_matches"] = _pad(
+            [row.get("subject_matches") or [0] * len(own) for row, own in zip(rows, names, strict=True)]
+        )
+        if self.encode_names:
+            distinct: dict[str, int] = {}
+            arrays["mention_names"] = _pad([[distinct.setdefault(name, len(distinct)) for name in own] for own in names])
+            arrays["name_input_ids"] = (
+                _pad(self._wrap(self._pieces(list(distinct))))
+                if self.masks_mentions
+                else self.tokenizer.to_array(list(distinct))
+            )
+        relations: dict[Relation, int] = {}
+        readings = [_readings(row, len(own), relations) for row, own in zip(rows, names, strict=True)]
+        for name, column in zip(("mentions", "relations", "standings"), zip(*readings, strict=True), strict=True):
+            arrays[f"reading_{name}"] = _pad(column)
+        if "right_subjects" in rows[0]:
+            labels = _pad([_labels(row, own[0]) for row, own in zip(rows, readings, strict=True)])
+            arrays["labels"] = np.pad(labels, ((0, 0), (0, int(labels.shape[1] == 1))), constant_values=-1)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}, list(relations)
+
+    def encode_relations(self, relations: Sequence[Relation]) -> torch.Tensor:
+        """[R, L, T]"""
+        if self.masks_mentions:
+            mask = [self.tokenizer.mask_token_id]
+            words = self._pieces([relation_phrase(name) for name, _, _ in relations])
+            values = self._pieces([evidence or "what" for _, _, evidence in relations])
+            # The relation is read as a clause: "[MASK] reports to : Ann" or "Ann : reports to [MASK]".
+            (colon,) = self._pieces([":"])
+            ids = self._wrap(
+                value[:6] + colon + own[:48] + mask if inverse else mask + own[:48] + colon + value[:6]
+                for (_, inverse, _), own, value in zip(relations, words, values, strict=True)
+            )
+        else:
+            ids = [level for name, _, _ in relations for level in self._level_ids(name)]
+        padded = _pad(ids)
+        return torch.from_numpy(padded.reshape(len(relations), len(self.vocabularies or "w"), padded.shape[1]))
+
+    def is_word(self, word: str) -> bool:
+        """Whether a pretrained tokenizer knows this word whole, so that it is unlikely to be a misspelling."""
+        return self.masks_mentions and len(self._pieces([word])[0]) == 1
+
+    @cached_property
+    def _indexes(self) -> list[tuple[str, dict[str, int]]]:
+        return [(level, {token: i for i, token in enumerate(tokens)}) for level, tokens in self.vocabularies or ()]
+
+    def _level_ids(self, name: str) -> list[list[int]]:
+        return [[index.get(token, 0) for token in level_tokens(name, level)] for level, index in self._indexes]
+
+    def _typed_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[np.int64]]:
+        places = _pad(spans, 2)
+        places[..., 1] -= places[..., 0] >= 0
+        variants = _pad([[index] * len(own) for index, own in enumerate(spans)])
+        return {"input_ids": self.tokenizer.to_array(questions), "mention_variants": variants, "mention_spans": places}
+
+    def _masked_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[np.int64]]:
+        cuts: dict[tuple[int, int, int], int] = {}
+        variants = _pad(
+            [[cuts.setdefault((row, start, end), len(cuts)) for start, end in own] for row, own in enumerate(spans)]
+        )
+        heads = self._pieces([questions[row][: max(0, start)].rstrip() for row, start, _ in cuts])
+        tails = self._pieces([questions[row][max(0, end) :].rstrip(" ?？.!") for row, _, end in cuts])
+        masks = [[self.tokenizer.mask_token_id] if start >= 0 else [] for _, start, _ in cuts]
+        ids = self._wrap(head + mask + tail for head, mask, tail in zip(heads, masks, tails, strict=True))
+        places = np.array([len(self._frame[0]) + len(head) if mask else -1 for head, mask in zip(heads, masks, strict=True)])
+        return {"input_ids": _pad(ids), "mention_variants": variants, "mention_spans": np.stack([places[variants]] * 2, 2)}
+
+    @cached_property
+    def _backend(self) -> Any:
+        """The bare tokenizer. It pads nothing, cuts nothing, and reads a typed "[MASK]" as ordinary text."""
+        source = self.tokenizer.backend_tokenizer
+        backend = type(source).from_str(source.to_str())
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True
+        return backend
+
+    @cached_property
+    def _frame(self) -> tuple[list[int], list[int]]:
+        """The special tokens that go before and after a text."""
+        framed = self._backend.encode("a")
+        inside = [index for index, special in enumerate(framed.special_tokens_mask) if not special]
+        return framed.ids[: inside[0]], framed.ids[inside[-1] + 1 :]
+
+    def _pieces(self, texts: list[str]) -> list[list[int]]:
+        return [self._backend.encode(text, add_special_tokens=False).ids for text in texts]
+
+    def _wrap(self, texts: Iterable[list[int]]) -> list[list[int]]:
+        before, after = self._frame
+        return [before + text + after for text in texts]
+
+
+def _find(question: str, names: Sequence[str]) -> list[tuple[int, int]]:
+    """Where each name stands in a question that came without spans."""
+    lowered = "".join(character.lower()[0] for character in question)
+    starts = [lowered.find(name.lower()) if name else -1 for name in names]
+    return [(start, start + len(name)) if start >= 0 else (-1, -1) for start, name in zip(starts, names, strict=True)]
+
+
+def _readings(row: Row, subjects: int, relations: dict[Relation, int]) -> tuple[list[int], list[int], list[int]]:
+    """Each reading's mention, relation and standing. New relations are added to `relations`."""
+    names = row.get("relation_candidates") or []
+    keys = zip(names, row.get("reading_inverse") or repeat(False), row.get("reading_evidence") or repeat(""), strict=False)
+    chosen = [relations.setdefault(key, len(relations)) for key in keys]
+    standings = list(row.get("reading_standings") or [0] * len(names))
+    if row.get("reading_subjects") is not None:
+        return row["reading_subjects"], chosen, standings
+    return [subject for subject in range(subjects) for _ in names], chosen * subjects, standings * subjects
+
+
+def _labels(row: Row, mentions: list[int]) -> list[int]:
+    subjects, relations = row["right_subjects"], set(row["right_relations"])
+    count = len(row.get("relation_candidates") or [])
+    readings = [(mention in subjects) + 2 * (index % count in relations) for index, mention in enumerate(mentions)]
+    return [3 * bool(row.get("unanswerable")), *readings]
