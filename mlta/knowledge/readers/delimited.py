@@ -10,15 +10,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from mlta.errors import InputError
 from mlta.knowledge.readers.options import ReadOptions
-from mlta.knowledge.readers.table import Grid, Row, bad_row
-from mlta.knowledge.readers.text import extension, read_blocks
+from mlta.knowledge.readers.table import Grid, Row
+from mlta.knowledge.readers.text import extension, read_blocks, read_start
 
 MAX_CELL = 1 << 20  # characters
 _SEPARATORS = "\t;|,"  # Among equals, the one that is least likely to be part of a value wins.
 
 
-def read_delimited(path: Path, source: str, start: str, options: ReadOptions) -> Grid:
+def read_delimited(path: Path, source: str, options: ReadOptions) -> Grid:
+    start = read_start(path, options.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     declared = re.match(r'"?sep=(.)"?\n', start)  # Excel's hint.
     separator = options.separator or (declared[1] if declared else _separator(start, extension(path)))
@@ -45,7 +47,7 @@ def _rows(reader: Any, source: str) -> Iterator[Row]:
             f"the row cannot be read ({error}). A quoted value needs its closing quote just before the separator, "
             f'a quote inside it is written "", and a cell holds at most {MAX_CELL:,} characters.'
         )
-        raise bad_row(source, line, problem) from error
+        raise InputError(f"{source}, line {line}: {problem}") from error
 
 
 def _uses_quoting(start: str) -> bool:

@@ -8,7 +8,7 @@ from mlta.errors import InputError
 from mlta.knowledge.readers import words
 from mlta.knowledge.readers.emit import counted
 from mlta.knowledge.readers.options import ReadOptions
-from mlta.knowledge.readers.table import Grid, Row, Table, bad_row, filled, text_at
+from mlta.knowledge.readers.table import Grid, Row, Table, filled, text_at
 
 _HEAD = 2000  # rows from which the layout is told
 _ROLES = (
@@ -25,18 +25,22 @@ _COMPOUND = re.compile(r"[^\W\d][_/:][^\W\d]|^[a-z]+[A-Z]|^P\d+$")
 
 def lay_out(grid: Grid, options: ReadOptions) -> Table | None:
     """The table in a grid, or nothing if the grid is empty."""
-    head = list(islice((row for row in grid.rows if filled(row[1])), _HEAD))
+    head = list(islice((row for row in grid.rest if filled(row[1])), _HEAD))
     if not head:
         return None
-    table = Table(grid.source, "wide", grid.header, head, grid.rows)
+    table = Table(**vars(grid), head=head, fixed_header=grid.header is not None)
     if grid.header is None:
         if options.header is not False:
             _skip_titles(table)
         if options.header or (options.header is None and _starts_with_header(table, options)):
-            cells = table.head.pop(0)[1]
-            table.header = [text_at(cells, column) for column in range(len(cells))]
+            _take_header(table)
     _choose_shape(table, options)
     return table
+
+
+def _take_header(table: Table) -> None:
+    cells = table.head.pop(0)[1]
+    table.header = [text_at(cells, column) for column in range(len(cells))]
 
 
 def _skip_titles(table: Table) -> None:
@@ -66,7 +70,7 @@ def _column(rows: list[Row], column: int) -> list[str]:
 
 
 def _starts_with_header(table: Table, options: ReadOptions) -> bool:
-    (line, cells), columns = table.head[0], _used_columns(table)
+    cells, columns = table.head[0][1], _used_columns(table)
     first = [text_at(cells, column) for column in range(len(cells))]
     if _named_roles(first) or (len(columns) == 2 and _id_and_name(first)):
         return True
@@ -77,16 +81,17 @@ def _starts_with_header(table: Table, options: ReadOptions) -> bool:
             return False
         if _is_triple(table, columns):
             return False
-    check_header(table.source, table.head)
+    _check_header(table)
     return True
 
 
-def check_header(source: str, rows: list[Row]) -> None:
+def _check_header(table: Table) -> None:
     """Refuse a first row that is plainly data."""
+    rows = table.head
     line, cells = rows[0]
     if not _has_header_word(rows[0]) and (value := _data_in_first_row(rows)) and len(cells) > 1:
         problem = f"expected column names, but {value!r} looks like a value. Add a header row, or give --header"
-        raise bad_row(source, line, problem + " (this is one) or --no-header.")
+        raise table.bad_row(line, problem + " (this is one) or --no-header.")
 
 
 def _has_header_word(row: Row) -> bool:
@@ -195,10 +200,9 @@ def has_names_header(table: Table) -> bool:
 
 
 def as_wide(table: Table, options: ReadOptions) -> Table:
-    """Two columns that turned out not to be ids and names."""
+    """The table as a wide one. Two columns that turned out not to be ids and names still need their header."""
     if table.header is None and options.header is None:
-        check_header(table.source, table.head)
-        cells = table.head.pop(0)[1]
-        table.header = [text_at(cells, column) for column in range(len(cells))]
+        _check_header(table)
+        _take_header(table)
     table.shape = "wide"
     return table

@@ -7,33 +7,48 @@ from typing import Literal
 
 from mlta.errors import InputError
 
-Cell = str | tuple[str, ...]  # A tuple where the format itself has lists.
-Row = tuple[int, list[Cell]]  # The line, and the cells.
+Cell = str | tuple[str, ...]  # A tuple is a list of values.
+Row = tuple[int, list[Cell]]  # The line, or the row's number where the format has no lines; and the cells.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
     """A table as it comes. `header` is given where the format has column names, and is to be found otherwise."""
 
     source: str
-    rows: Iterator[Row]
+    rest: Iterator[Row]
     header: list[str] | None = None
+    has_lines: bool = True
+    notes: list[str] = field(default_factory=list)  # What the user should know of how it was read.
+
+    def where(self, line: int) -> str:
+        return f"{self.source}, {'line' if self.has_lines else 'row'} {line}"
+
+    def bad_row(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.where(line)}: {problem}")
 
 
 @dataclass
-class Table:
-    """A table whose header and shape are known. `head` is its first rows; the `rest` can be read once."""
+class Table(Grid):
+    """A grid whose header and shape are known. `head` is its first rows; the `rest` can be read once."""
 
-    source: str
-    shape: Literal["triples", "wide", "names", "pairs"]  # Pairs may be names: the other sources decide.
-    header: list[str] | None
-    head: list[Row]
-    rest: Iterator[Row]
+    head: list[Row] = field(default_factory=list)
+    fixed_header: bool = False  # The format gave the header, so there are no titles or footers.
+    shape: Literal["triples", "wide", "names", "pairs"] = "wide"  # Pairs may be names: the other sources decide.
     roles: tuple[int, ...] = ()  # The columns of subject, relation and object, or of id and name.
-    notes: list[str] = field(default_factory=list)
+    lists_graph_ids: bool = False  # Its leading column has ids that triples use.
 
     def rows(self) -> Iterator[Row]:
         return chain(self.head, self.rest)
+
+    def check_width(self, row: Row, width: int) -> None:
+        line, cells = row
+        if len(cells) > width and filled(cells[width:]):
+            raise self.bad_row(
+                line,
+                f"found {filled(cells)[-1] + 1} cells where the table has {width} columns. "
+                "Put quotes around a value that holds the separator, or give --separator.",
+            )
 
 
 def values(cell: Cell) -> tuple[str, ...]:
@@ -49,18 +64,3 @@ def text_at(cells: list[Cell], column: int) -> str:
 def filled(cells: list[Cell]) -> list[int]:
     """The columns in which a row has something."""
     return [column for column, cell in enumerate(cells) if values(cell)]
-
-
-def bad_row(source: str, line: int, problem: str) -> InputError:
-    return InputError(f"{source}, line {line}: {problem}")
-
-
-def check_width(source: str, row: Row, width: int) -> None:
-    line, cells = row
-    if len(cells) > width and filled(cells[width:]):
-        raise bad_row(
-            source,
-            line,
-            f"found {filled(cells)[-1] + 1} cells where the table has {width} columns. "
-            "Put quotes around a value that holds the separator, or give --separator.",
-        )

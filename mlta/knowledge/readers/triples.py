@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlta.knowledge.readers import emit, words
-from mlta.knowledge.readers.table import Row, Table, bad_row, check_width, filled, text_at, values
+from mlta.knowledge.readers.table import Row, Table, filled, text_at, values
 from mlta.knowledge.records import Record, Understood
 
 _CHUNK = 50_000  # rows
@@ -84,7 +84,7 @@ class _Columns:
                 chunk = [tidy for row in chunk for tidy in self._tidied(row)]
                 columns = [pa.array([c[i] for _, c in chunk], pa.string()) for i in range(len(self._table.roles))]
             if chunk:
-                yield pa.array([line for line, _ in chunk], pa.int32()), columns
+                yield pa.array([line * self._table.has_lines for line, _ in chunk], pa.int32()), columns
         skipped = {"empty value": self._no_value, "comment": self._comments, "footer line": len(self._lone)}
         self._table.notes += [f"{emit.counted(count, what)} skipped" for what, count in skipped.items() if count]
 
@@ -112,11 +112,11 @@ class _Columns:
         if len(used) == 1 and len(table.roles) > min(len(cells), 2):
             self._lone.append(row)
             return
-        check_width(table.source, row, self._width)
+        table.check_width(row, self._width)
         parts = [values(cells[column]) for column in table.roles if column < len(cells)]
         if self._lone or len(parts) < len(table.roles) or not all(parts[:-1]):
             line, cells = self._lone[0] if self._lone else row
             found = ", ".join(repr(text_at(cells, column)[:60]) for column in filled(cells))
-            raise bad_row(table.source, line, f"expected {self._expected}, but found only {found}. Fix or remove it.")
+            raise table.bad_row(line, f"expected {self._expected}, but found only {found}. Fix or remove it.")
         self._no_value += not parts[-1]
         yield from ((line, list(combination)) for combination in product(*parts))

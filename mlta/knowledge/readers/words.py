@@ -48,3 +48,9 @@ def is_key(header: str) -> bool:
 def is_number(text: str) -> bool:
     """Whether the text is a number, amount, date or time: digits, and no letters."""
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
+
+
+def singular(word: str) -> str:
+    if word.endswith(("ss", "us", "is", "series", "species")) or len(word) < 4:
+        return word
+    return re.sub(r"ies$", "y", word).removesuffix("s")

@@ -1,0 +1,106 @@
+"""Excel workbooks, with each value as its cell shows it."""
+
+import datetime
+import warnings
+import zipfile
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.datetime import to_excel
+
+from mlta.errors import InputError
+from mlta.knowledge.readers.table import Cell, Grid, Row
+
+MAX_UNPACKED = 512 << 20  # bytes
+# Excel shows these two in the reader's regional order, which the file does not record.
+_REGIONAL = {BUILTIN_FORMATS[14]: "yyyy-mm-dd", BUILTIN_FORMATS[22]: "yyyy-mm-dd hh:mm"}
+
+
+def read_workbook(path: Path, source: str) -> list[Grid]:
+    sheets = _load(path, formulas=False).worksheets
+    _check_formulas(path, sheets)
+    cited = (f"{source}[{sheet.title}]" for sheet in sheets)
+    return [Grid(name, _rows(sheet, name)) for name, sheet in zip(cited, sheets, strict=True)]
+
+
+def _load(path: Path, formulas: bool) -> Any:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size <= MAX_UNPACKED:
+            with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+                return openpyxl.load_workbook(path, data_only=not formulas, keep_links=False)
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+        raise InputError(
+            f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
+        ) from error
+    raise InputError(f"{path} unpacks to more than {MAX_UNPACKED >> 20} MB. Save its sheets as CSV files.")
+
+
+def _stored(sheet: Any) -> list[Any]:
+    """The cells that the file has, by rows. `iter_rows` would make up every cell as far as the last styled one."""
+    return [cell for _, cell in sorted(sheet._cells.items())]
+
+
+def _check_formulas(path: Path, sheets: list[Any]) -> None:
+    """A workbook that a program wrote has formulas without their results."""
+    blank = {(s.title, c.row, c.column) for s in sheets for c in _stored(s) if c.value is None and c.data_type == "n"}
+    for sheet in _load(path, formulas=True).worksheets if blank else []:
+        for cell in _stored(sheet):
+            if cell.data_type == "f" and (sheet.title, cell.row, cell.column) in blank:
+                raise InputError(
+                    f"{path}[{sheet.title}], cell {cell.coordinate}: the formula has no saved result. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+
+
+def _rows(sheet: Any, source: str) -> Iterator[Row]:
+    rows: dict[int, dict[int, str]] = {}
+    for cell in _stored(sheet):
+        if cell.value is not None:
+            rows.setdefault(cell.row, {})[cell.column] = _shown(cell, source)
+    for merged in sheet.merged_cells.ranges:  # A cell merged downwards belongs to each of its rows.
+        if text := rows.get(merged.min_row, {}).get(merged.min_col):
+            for row in rows.keys() & range(merged.min_row + 1, merged.max_row + 1):
+                rows[row][merged.min_col] = text
+    used = sorted({column for cells in rows.values() for column in cells})
+    for row, texts in rows.items():
+        cells: list[Cell] = [texts.get(column, "") for column in used]
+        yield row, cells
+
+
+def _shown(cell: Any, source: str) -> str:
+    value, pattern = cell.value, _REGIONAL.get(cell.number_format, cell.number_format)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        if pattern == "General":
+            return str(value)
+        value = to_excel(value)
+    if pattern in ("General", "@"):
+        return str(value) if isinstance(value, int) else f"{value:.15g}"
+    try:
+        return _formatted(pattern, value)
+    except Exception as error:
+        raise InputError(
+            f"{source}, cell {cell.coordinate}: the number format {pattern!r} cannot be applied ({error}). "
+            "Choose a plainer format, or save the sheet as CSV."
+        ) from error
+
+
+@lru_cache(maxsize=1 << 16)
+def _formatted(pattern: str, value: float) -> str:
+    return " ".join(_formatter().format(pattern, value).split())
+
+
+@cache
+def _formatter() -> Any:
+    from ssf import SSF
+
+    return SSF(locale="en-US", errors="raise")
