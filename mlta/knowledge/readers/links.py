@@ -7,7 +7,9 @@ from mlta.knowledge.readers import words
 from mlta.knowledge.readers.sheet import Column, Sheet
 from mlta.knowledge.readers.table import Cell, values
 
-_SAME_TABLE = re.compile(r"(parent|manager|supervisor|boss|mentor|mother|father|spouse)\b|\w+ (to|by)$")
+_SAME_TABLE = re.compile(
+    r"(parent( \w+)?|manager|supervisor|boss|mentor|mother|father|spouse|report(s|ing) to|managed by)$"
+)
 
 Index = dict[str, str | None]  # The id of the row that goes by a text, or None if several do.
 
@@ -35,20 +37,22 @@ class Links:
         self._sheets = sheets
         # A bare number is no evidence of a link: 17 may be a row's name, and any row's age.
         self._names = _index(pair for s in sheets for pair in zip(s.names, s.ids, strict=True) if has_letter(pair[0]))
-        for sheet in sheets:
-            sheet.keys = [key for key in sheet.keys if self._referred_sheet(sheet, key, by_topic=True) is None]
-        self._codes: Index = {}
-        # A code belongs to the first column that has it as a key: main keys first, and of those the leftmost.
-        keys = [(rank, s.columns.index(key), s, key) for s in sheets for rank, key in enumerate(s.keys)]
-        for _, _, sheet, key in sorted(keys, key=lambda k: (k[0], k[3] in k[2].name_columns, k[1])):
-            codes = _index(pair for pair in _keyed(sheet, key) if has_letter(pair[0]))
-            if key is not sheet.keys[0] and codes and codes.keys() <= self._codes.keys():
-                sheet.keys.remove(key)
-            else:
-                self._codes = codes | self._codes if key in sheet.name_columns else self._merged(codes)
+        self._drop_foreign_keys()
+        keys = [(sheet, key) for sheet in sheets for key in sheet.keys if key not in sheet.name_columns]
+        self._codes = _index(pair for sheet, key in keys for pair in _keyed(sheet, key) if has_letter(pair[0]))
 
-    def _merged(self, codes: Index) -> Index:
-        return self._codes | {code: None if code in self._codes else row for code, row in codes.items()}
+    def _drop_foreign_keys(self) -> None:
+        """A column that refers to other rows is no key of its own rows, even if no value comes twice."""
+        leading = {sheet: set(sheet.columns[0].texts) for sheet in self._sheets if sheet.columns[0] in sheet.keys}
+
+        def is_foreign(sheet: Sheet, key: Column) -> bool:
+            if self._sheet_named_by(sheet, key) is not None:
+                return True
+            coded = key is not sheet.columns[0] and has_letter(key.texts[0])
+            return coded and any(codes.issuperset(key.texts) for codes in leading.values())
+
+        for sheet in self._sheets:
+            sheet.keys = [key for key in sheet.keys if not is_foreign(sheet, key)]
 
     def is_name(self, text: str) -> bool:
         return text in self._names or text in self._codes
@@ -59,21 +63,24 @@ class Links:
             return {}
         texts = {text for cell in cells for text in values(cell)}
         found = {text: self._names[text] for text in texts if text in self._names}
-        referred = self._referred_sheet(sheet, column)
+        referred = self._sheet_named_by(sheet, column) or self._sheet_keyed_by(sheet, column)
         keys = _index(_keyed(referred, referred.keys[0])) if referred else self._codes
         by_key = {text: keys[text] for text in texts if text in keys}
         return found | by_key if len(by_key) >= len(texts) / 2 else found  # A few matching codes are chance.
 
-    def _referred_sheet(self, sheet: Sheet, column: Column, by_topic: bool = False) -> Sheet | None:
-        """The sheet whose main key a header such as `team_id` or `manager_id` plainly refers to."""
-        stem = column.plain.rpartition(" ")[0] if words.is_key(column.header) else column.plain
-        others = [other for other in self._sheets if other is not sheet and other.keys]
-        found = [other for other in others if _abbreviates(stem, other.topic) and not _abbreviates(stem, sheet.topic)]
-        if not found and not by_topic and stem:
-            found = [other for other in others if other.keys[0].plain == column.plain]
-        if not found and sheet.keys and _SAME_TABLE.match(stem):
-            found = [sheet]
-        return found[0] if len(found) == 1 else None
+    def _sheet_named_by(self, sheet: Sheet, column: Column) -> Sheet | None:
+        """The sheet to whose main key a header such as `team`, `dept_id` or `manager_id` plainly refers."""
+        is_key = words.is_key(column.header)
+        stem = column.plain.rpartition(" ")[0] if is_key else column.plain
+        found = [s for s in self._sheets if s.keys and (_abbreviates(stem, s.topic) if is_key else stem == s.topic)]
+        if found:
+            return found[0] if len(found) == 1 and found[0] is not sheet else None
+        return sheet if sheet.keys and column is not sheet.columns[0] and _SAME_TABLE.match(stem) else None
+
+    def _sheet_keyed_by(self, sheet: Sheet, column: Column) -> Sheet | None:
+        """The other sheet whose main key has this very header, if that says more than `id`."""
+        found = [s for s in self._sheets if s is not sheet and s.keys and s.keys[0].plain == column.plain]
+        return found[0] if len(found) == 1 and column.plain not in words.KEY else None
 
 
 def _abbreviates(short: str, word: str) -> bool:

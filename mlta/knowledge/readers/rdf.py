@@ -19,6 +19,8 @@ from mlta.knowledge.readers.rdf_parse import read_statements
 from mlta.knowledge.readers.rdf_terms import DIRECT_CLAIM, RDF, local_name, role
 from mlta.knowledge.records import Record, RelationLabels, Understood
 
+RdfFile = tuple[Path, str, str]  # The path, the name to cite it by, and its syntax.
+
 _BATCH = 200_000
 _ALIAS_RANK, _LOCAL_RANK = 7, 6
 
@@ -91,26 +93,27 @@ _BLANK_NAMES = """
 """
 
 
-def read_rdf(files: list[tuple[Path, str, str]], options: ReadOptions) -> Iterator[Record]:
-    """Each file is its path, the name to cite it by, and its syntax."""
+def read_rdf(files: list[RdfFile], options: ReadOptions) -> Iterator[Record]:
     with (
         tempfile.TemporaryDirectory(prefix="mlta-rdf-") as folder,
         duckdb.connect(Path(folder, "graph.db"), config={"memory_limit": "1500MB"}) as db,
     ):
         try:
-            _load(db, files, options)
-            yield from _records(db, [source for _, source, _ in files])
+            notes = _load(db, files, options)
+            yield from _records(db, notes)
         except duckdb.IOException as error:
             raise InputError(f"Reading RDF needs space in {folder} ({error}). Free some, or set TMPDIR.") from error
 
 
-def _load(db: duckdb.DuckDBPyConnection, files: list[tuple[Path, str, str]], options: ReadOptions) -> None:
+def _load(db: duckdb.DuckDBPyConnection, files: list[RdfFile], options: ReadOptions) -> dict[str, list[str]]:
+    """Fill the database, and return the notes on each source."""
+    notes: dict[str, list[str]] = {source: [] for _, source, _ in files}
     db.execute("SET enable_progress_bar = false")
     db.execute("SET VARIABLE language = ?", [options.language.lower()])
     db.execute("CREATE TABLE raw (s TEXT, p TEXT, o TEXT, lang TEXT, line INT, file INT)")
-    for number, (path, _, syntax) in enumerate(files):
+    for number, (path, source, syntax) in enumerate(files):
         batch = None
-        for batch in read_statements(path, syntax, number, options.encoding):
+        for batch in read_statements(path, syntax, number, options.encoding, notes[source]):
             db.register("batch", batch).execute("INSERT INTO raw SELECT *, ? FROM batch", [number])
         if batch is None:
             raise InputError(f"{path} has no RDF statements. Check that it is the right file, and was saved whole.")
@@ -118,15 +121,16 @@ def _load(db: duckdb.DuckDBPyConnection, files: list[tuple[Path, str, str]], opt
     db.register("roles", pa.table({"p": predicates, "role": list(map(role, predicates))}))
     for step in (_STATEMENTS, _PROPERTIES, _NAMES, _MEMBERS, _FACTS, _UNNAMED):
         db.execute(step)
+    return notes
 
 
-def _records(db: duckdb.DuckDBPyConnection, sources: list[str]) -> Iterator[Record]:
+def _records(db: duckdb.DuckDBPyConnection, notes: dict[str, list[str]]) -> Iterator[Record]:
     yield RelationLabels({p: label or local_name(p) for p, label in db.execute(_LABELS).fetchall()})
     for query in (_ENTITY_NAMES, _BLANK_NAMES):
         yield from (emit.names(*columns) for columns in _batches(db, query))
     for (ids,) in _batches(db, "FROM unnamed WHERE NOT starts_with(id, '_:') ORDER BY id"):
         yield emit.names(ids, [local_name(iri).replace("_", " ") for iri in ids.to_pylist()], _LOCAL_RANK)
-    for number, source in enumerate(sources):
+    for number, source in enumerate(notes):
         total = 0
         for columns in _batches(
             db, f"SELECT s, p, o, literal, line FROM facts WHERE file = {number} ORDER BY position, o"
@@ -134,8 +138,8 @@ def _records(db: duckdb.DuckDBPyConnection, sources: list[str]) -> Iterator[Reco
             yield emit.facts(source, *columns)
             total += len(columns[0])
         [(statements,)] = db.execute(f"SELECT count(*) FROM raw WHERE file = {number}").fetchall()
-        counts = f"{emit.counted(total, 'fact')} from {emit.counted(statements, 'statement')}"
-        yield Understood(source, f"RDF; {counts} (any others are names, translations or schema)")
+        counts = f"{emit.counted(total, 'fact')} and their names, from {emit.counted(statements, 'statement')}"
+        yield Understood(source, "; ".join(["RDF", counts, *notes[source]]))
 
 
 def _batches(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[list[Any]]:

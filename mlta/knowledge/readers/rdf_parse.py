@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 from pathlib import Path
@@ -13,7 +14,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
 from mlta.errors import InputError
 from mlta.knowledge.readers.json_tables import parse_json
-from mlta.knowledge.readers.text import open_text, read_blocks, read_whole
+from mlta.knowledge.readers.text import read_blocks, read_whole
 
 STATEMENTS = pa.schema(
     [("s", pa.string()), ("p", pa.string()), ("o", pa.string()), ("lang", pa.string()), ("line", pa.int32())]
@@ -22,11 +23,17 @@ MAX_ENTITY = 2000  # characters that an XML entity stands for
 _BATCH = 100_000
 _SCHEMA_ORG = re.compile(r"https?://(www\.)?schema\.org(/(docs/jsonldcontext\.json(ld)?)?)?")
 _SCHEMA_CONTEXT = {"@vocab": "http://schema.org/", "schema": "http://schema.org/", "id": "@id", "type": "@type"}
+_TERM = r"(?:<[^\s<>]*>|[\w-]*:[\w.%-]*\w)"
+# A blank line and three terms follow, which is never valid after a semicolon.
+_UNCLOSED = re.compile(rf""";(?=[ \t]*\n\s*\n{_TERM}\s+(?:{_TERM}|a)\s+[\w<"':\[(])""")
 _POSITION = re.compile(r"^Parser error (at|between) line \d+[^:]*: ")
 
 
-def read_statements(path: Path, syntax: str, number: int, encoding: str | None) -> Iterator[pa.Table]:
-    """`syntax` is the format's usual extension. `number` keeps this file's blank nodes apart from others'."""
+def read_statements(path: Path, syntax: str, number: int, encoding: str | None, notes: list[str]) -> Iterator[pa.Table]:
+    """`syntax` is the format's usual extension. `number` keeps this file's blank nodes apart from others'.
+
+    `notes` gains what the user should know of how the file was read.
+    """
     anonymous: dict[str, int] = {}
 
     def node(term: Any) -> str:
@@ -45,12 +52,12 @@ def read_statements(path: Path, syntax: str, number: int, encoding: str | None) 
             return node(quad.subject), quad.predicate.value, term.value, (term.language or "").lower(), line
         return node(quad.subject), quad.predicate.value, node(term), None, line
 
-    statements = (statement(quad, line) for quad, line in _quads(path, syntax, encoding))
+    statements = (statement(quad, line) for quad, line in _quads(path, syntax, encoding, notes))
     while batch := list(islice(statements, _BATCH)):
         yield pa.table(list(map(list, zip(*batch, strict=True))), schema=STATEMENTS)
 
 
-def _quads(path: Path, syntax: str, encoding: str | None) -> Iterator[tuple[Quad, int]]:
+def _quads(path: Path, syntax: str, encoding: str | None, notes: list[str]) -> Iterator[tuple[Quad, int]]:
     if syntax in ("nt", "nq"):
         for first, block in read_blocks(path, encoding):
             lines = [n for n, line in enumerate(block.split("\n"), first) if line.lstrip()[:1] not in ("", "#")]
@@ -61,8 +68,22 @@ def _quads(path: Path, syntax: str, encoding: str | None) -> Iterator[tuple[Quad
     elif syntax == "rdf":
         yield from zip(_parsed(_safe_xml(read_whole(path, encoding), path), path, syntax, 1), repeat(0))
     else:
-        with open_text(path, encoding) as text:
-            yield from zip(_parsed(text, path, syntax, 1), repeat(0))
+        with tempfile.TemporaryFile() as mended:
+            mended.writelines(_closed(block, first, notes).encode() for first, block in read_blocks(path, encoding))
+            mended.seek(0)
+            yield from zip(_parsed(mended, path, syntax, 1), repeat(0))
+
+
+def _closed(block: str, first_line: int, notes: list[str]) -> str:
+    """Turtle with a common slip put right: a subject's last statement ends in `;` instead of `.`."""
+
+    def close(slip: re.Match[str]) -> str:
+        if not notes:
+            line = first_line + block.count("\n", 0, slip.start())
+            notes.append(f"';' before a new subject was read as '.', first on line {line}")
+        return "."
+
+    return _UNCLOSED.sub(close, block)
 
 
 def _parsed(text: Any, path: Path, syntax: str, first_line: int | None) -> Iterable[Quad]:

@@ -13,7 +13,7 @@ MAX_LINE = 64 << 20  # characters
 MAX_WHOLE = 1 << 30  # characters of a file that has to be parsed in one piece
 _SAMPLE = 8 << 20  # bytes from which the encoding is told
 _BLOCK = 4 << 20  # characters
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -70,6 +70,8 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
                 stream.peek(), max_bytes=_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
             )["encoding"]
         )
+        if encoding == "ascii":  # Only the start was looked at.
+            encoding = "utf-8"
         if encoding is None:
             raise InputError(f"{path} is not a text file. Unpack or export it; if it is text, give --encoding.")
         try:
