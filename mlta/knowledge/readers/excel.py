@@ -1,30 +1,24 @@
 """Excel workbooks, with each value as its cell shows it."""
 
-import datetime
 import warnings
 import zipfile
 from collections.abc import Iterator
-from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import openpyxl
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.datetime import to_excel
 
 from mlta.errors import InputError
+from mlta.knowledge.readers.cell_format import shown
 from mlta.knowledge.readers.table import Cell, Grid, Row
 
 MAX_UNPACKED = 512 << 20  # bytes
-# Excel shows these two in the reader's regional order, which the file does not record.
-_REGIONAL = {BUILTIN_FORMATS[14]: "yyyy-mm-dd", BUILTIN_FORMATS[22]: "yyyy-mm-dd hh:mm"}
 
 
 def read_workbook(path: Path, source: str) -> list[Grid]:
     sheets = _load(path, formulas=False).worksheets
     _check_formulas(path, sheets)
-    cited = (f"{source}[{sheet.title}]" for sheet in sheets)
-    return [Grid(name, _rows(sheet, name)) for name, sheet in zip(cited, sheets, strict=True)]
+    return [Grid(f"{source}[{sheet.title}]", _rows(sheet)) for sheet in sheets]
 
 
 def _load(path: Path, formulas: bool) -> Any:
@@ -58,11 +52,12 @@ def _check_formulas(path: Path, sheets: list[Any]) -> None:
                 )
 
 
-def _rows(sheet: Any, source: str) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[Row]:
     rows: dict[int, dict[int, str]] = {}
     for cell in _stored(sheet):
-        if cell.value is not None:
-            rows.setdefault(cell.row, {})[cell.column] = _shown(cell, source)
+        if (value := cell.value) is not None:
+            text = value if isinstance(value, str) else shown(value, cell.number_format)
+            rows.setdefault(cell.row, {})[cell.column] = text
     for merged in sheet.merged_cells.ranges:  # A cell merged downwards belongs to each of its rows.
         if text := rows.get(merged.min_row, {}).get(merged.min_col):
             for row in rows.keys() & range(merged.min_row + 1, merged.max_row + 1):
@@ -71,36 +66,3 @@ def _rows(sheet: Any, source: str) -> Iterator[Row]:
     for row, texts in rows.items():
         cells: list[Cell] = [texts.get(column, "") for column in used]
         yield row, cells
-
-
-def _shown(cell: Any, source: str) -> str:
-    value, pattern = cell.value, _REGIONAL.get(cell.number_format, cell.number_format)
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        if pattern == "General":
-            return str(value)
-        value = to_excel(value)
-    if pattern in ("General", "@"):
-        return str(value) if isinstance(value, int) else f"{value:.15g}"
-    try:
-        return _formatted(pattern, value)
-    except Exception as error:
-        raise InputError(
-            f"{source}, cell {cell.coordinate}: the number format {pattern!r} cannot be applied ({error}). "
-            "Choose a plainer format, or save the sheet as CSV."
-        ) from error
-
-
-@lru_cache(maxsize=1 << 16)
-def _formatted(pattern: str, value: float) -> str:
-    return " ".join(_formatter().format(pattern, value).split())
-
-
-@cache
-def _formatter() -> Any:
-    from ssf import SSF
-
-    return SSF(locale="en-US", errors="raise")

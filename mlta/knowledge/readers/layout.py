@@ -74,7 +74,7 @@ def _starts_with_header(table: Table, options: ReadOptions) -> bool:
     first = [text_at(cells, column) for column in range(len(cells))]
     if _named_roles(first) or (len(columns) == 2 and _id_and_name(first)):
         return True
-    if len(columns) == 2 and options.shape != "wide":
+    if len(columns) == 2 and options.shape != "wide" and not _has_header_word(table.head[0]):
         return False  # Settled once it is known whether these are names.
     if len(columns) == 3 and options.shape != "wide":
         if options.shape == "triples":

@@ -143,4 +143,4 @@ def _records(db: duckdb.DuckDBPyConnection, notes: dict[str, list[str]]) -> Iter
 
 
 def _batches(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[list[Any]]:
-    return (batch.columns for batch in db.execute(query).to_arrow_reader(_BATCH))
+    return (batch.columns for batch in db.sql(query).to_arrow_reader(_BATCH))

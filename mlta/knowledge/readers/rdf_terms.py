@@ -15,7 +15,7 @@ _ROLES = {
     "given": words.GIVEN - {"first", "given"} | {"givenname"},
     "family": words.FAMILY - {"last", "family", "nom"},
     # The object of these is an address to be shown whole, unless the graph describes it.
-    "address": {"same as", "see also", "url", "homepage", "website", "page", "mbox", "image", "depiction", "logo"}
+    "address": {"see also", "url", "homepage", "website", "page", "mbox", "image", "depiction", "logo"}
     | {"license", "email", "exact match", "close match"},
 }
 
@@ -31,5 +31,7 @@ def role(predicate: str) -> str:
     name = words.plain(local_name(predicate))
     if name == "title" and ("foaf" in predicate or "vcard" in predicate):  # Dr, or a job.
         return ""
+    if name.endswith("same as"):  # also under an owl: prefix that lacks its "#"
+        return "address"
     found = next((role for role, names in _ROLES.items() if name in names), "")
     return found or ("alias" if words.is_alias(name) or name == "nick" else "")
