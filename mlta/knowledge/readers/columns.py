@@ -88,7 +88,7 @@ def _header_score(column: Column, sheet: Sheet) -> float:
         return 1.5 if start else 1
     if column.plain in words.TITLE or (last == "name" and start not in _OTHERS):
         return 0.8
-    return 0
+    return -1 if last != words.singular(last) and words.singular(column.plain) != sheet.topic else 0  # A list.
 
 
 def _value_score(column: Column) -> float:

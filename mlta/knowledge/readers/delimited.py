@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -26,14 +27,21 @@ def read_delimited(path: Path, source: str, options: ReadOptions) -> Grid:
     separator = options.separator or (declared[1] if declared else _separator(start, extension(path)))
     # Tab-separated files are often written with no quoting at all, so that a quote is part of its value.
     quoted = separator != "\t" or _uses_quoting(start)
-    lines = chain.from_iterable(io.StringIO(block) for _, block in read_blocks(path, options.encoding))
+    # Cells are matched by their text, so an accent has to be spelt one way.
+    blocks = (unicodedata.normalize("NFC", block) for _, block in read_blocks(path, options.encoding))
+    lines = chain.from_iterable(map(io.StringIO, blocks))
     rows = _rows(_reader(lines, separator, quoted), source)
     return Grid(source, islice(rows, 1, None) if declared else rows)
 
 
 def _reader(lines: Iterable[str], separator: str, quoted: bool = True, strict: bool = True) -> Any:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
+    return csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
+    )
 
 
 def _rows(reader: Any, source: str) -> Iterator[Row]:

@@ -59,7 +59,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
             text = value if isinstance(value, str) else shown(value, cell.number_format)
             rows.setdefault(cell.row, {})[cell.column] = text
     for merged in sheet.merged_cells.ranges:  # A cell merged downwards belongs to each of its rows.
-        if text := rows.get(merged.min_row, {}).get(merged.min_col):
+        if text := rows.get(merged.min_row, {}).get(merged.min_col, ""):
             for row in rows.keys() & range(merged.min_row + 1, merged.max_row + 1):
                 rows[row][merged.min_col] = text
     used = sorted({column for cells in rows.values() for column in cells})

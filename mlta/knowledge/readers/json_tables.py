@@ -15,7 +15,7 @@ from mlta.knowledge.readers.text import read_lines, read_whole
 def parse_json(text: str, source: str, first_line: int = 1) -> Any:
     """JSON with each number as the text that it was written as."""
     try:
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda c: None if c == "NaN" else c)
     except json.JSONDecodeError as error:
         where = f"{source}, line {first_line + error.lineno - 1}"
         raise InputError(f"{where}: not valid JSON ({error.msg}, at column {error.colno}). Fix it there.") from error

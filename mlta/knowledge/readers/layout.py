@@ -46,13 +46,18 @@ def _take_header(table: Table) -> None:
 def _skip_titles(table: Table) -> None:
     """Drop the rows above the first that is as wide as the table."""
     used = [filled(cells) for _, cells in table.head]
-    comments = [text_at(cells, 0).startswith("# ") for _, cells in table.head]
-    most, reach = max(map(len, used)), median_high(columns[-1] for columns in used[len(used) // 2 :])
-    for index, columns in enumerate(used):
-        if not comments[index] and len(columns) > most / 2 and (columns[-1] >= reach or len(columns) >= 0.75 * most):
-            break
-    else:
-        return
+    lower = used[len(used) // 2 :]
+    most, usual, reach = max(map(len, used)), median_high(map(len, lower)), median_high(c[-1] for c in lower)
+
+    def starts_table(index: int) -> bool:
+        columns = used[index]
+        if len(columns) == usual > 1 and [columns] == used[index + 1 : index + 2]:
+            return True  # Even if some row below is far too wide.
+        if len(columns) < most and text_at(table.head[index][1], 0).startswith("# "):
+            return False
+        return len(columns) > most / 2 and (columns[-1] >= reach or len(columns) >= 0.75 * most)
+
+    index = next(filter(starts_table, range(len(used))))
     if index:
         table.notes.append(f"{counted(index, 'title line')} above line {table.head[index][0]} skipped")
         del table.head[:index]

@@ -52,7 +52,7 @@ def _flatten(key: str, value: Any, found: dict[str, list[str]], source: str, dep
     """`{"owner": {"name": "Ann", "city": "Oslo"}}` gives the columns `owner` and `owner city`."""
     if depth > MAX_DEPTH:
         raise InputError(f"{source}: values are nested more than {MAX_DEPTH} deep. Flatten the records.")
-    if hasattr(value, "tolist") and getattr(value, "ndim", 0):  # a NumPy array
+    if hasattr(value, "tolist") and getattr(value, "ndim", None):  # a NumPy array
         value = value.tolist()
     if isinstance(value, Mapping):
         for inner, item in value.items():

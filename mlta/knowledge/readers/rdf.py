@@ -67,10 +67,11 @@ _MEMBERS = f"""
 """
 _FACTS = f"""
     CREATE TABLE facts AS
-    WITH preferred AS (SELECT s, p, min(distance) AS best FROM statements WHERE lang <> '' GROUP BY ALL)
+    WITH preferred AS (SELECT s, p, min(distance) AS best FROM statements WHERE lang <> '' GROUP BY ALL),
+    described AS (SELECT o FROM statements WHERE role = 'address' INTERSECT SELECT s FROM raw)
     SELECT t.s, t.p, coalesce(m.o, t.o) AS o, file, line, position,
         coalesce(t.lang, m.lang) IS NOT NULL OR (
-            (role = 'address' OR regexp_matches(t.o, '^(mailto|tel):')) AND t.o NOT IN (SELECT s FROM raw)
+            (role = 'address' OR regexp_matches(t.o, '^(mailto|tel):')) AND t.o NOT IN (FROM described)
         ) AS literal
     FROM statements t LEFT JOIN preferred USING (s, p) LEFT JOIN members m ON m.head = t.o
     WHERE t.s NOT IN (FROM properties) AND t.p NOT IN ('{RDF}first', '{RDF}rest') AND t.o NOT IN ('', '{RDF}nil')

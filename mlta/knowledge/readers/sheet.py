@@ -11,7 +11,7 @@ from mlta.knowledge.readers.table import Cell, Row, Table, filled, text_at
 _TOTAL = re.compile(r"((grand |sub ?)?totals?|sum|average|summe|gesamt)\s*(:.*|\(.*\)|\d.*)?", re.IGNORECASE)
 _REMARK = re.compile(
     r"(sources?|notes?)\s*:|(generated|exported|printed|created|(last )?updated|as of|page \d|end of|confidential)\b"
-    r"|[*©]|# |\(?\d+ (rows|records|items)\b",
+    r"|[*©`]|# |\(?\d+ (rows|records|items)\b",
     re.IGNORECASE,
 )
 _FOOTER = 8  # rows at most

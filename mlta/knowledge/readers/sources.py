@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlta.errors import InputError
-from mlta.knowledge.readers import freebase, layout, triples
+from mlta.knowledge.readers import freebase, layout, triples, words
 from mlta.knowledge.readers.delimited import read_delimited
 from mlta.knowledge.readers.formats import RDF_SYNTAXES, file_format
 from mlta.knowledge.readers.frames import read_object, read_parquet
@@ -121,6 +121,8 @@ def _leading_values(table: Table) -> list[str]:
 
 
 def _mentioned(facts: Facts, ids: set[str]) -> set[str]:
+    """The ids that the facts use. A number that is only ever an object may as well be an amount."""
     wanted, table = pa.array(ids, pa.string()), facts.table
     columns = (table["subject"], table["object"].filter(pc.invert(table["literal"])))
-    return {found for column in columns for found in column.filter(pc.is_in(column, wanted)).unique().to_pylist()}
+    subjects, objects = (column.filter(pc.is_in(column, wanted)).unique().to_pylist() for column in columns)
+    return {*subjects, *(text for text in objects if not words.is_number(text))}

@@ -6,6 +6,7 @@ from itertools import islice, product
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlta.errors import InputError
 from mlta.knowledge.readers import emit, words
 from mlta.knowledge.readers.table import Row, Table, filled, text_at, values
 from mlta.knowledge.records import Record, Understood
@@ -33,6 +34,8 @@ def read_triples(table: Table) -> Iterator[Record]:
             yield emit.names(named, objects.filter(naming), ranks.filter(naming))
             yield emit.names(named, named, emit.OWN_ID)
         total += len(lines)
+    if not total:
+        raise InputError(f"{table.source} has no row with a subject, a relation and an object. Check its columns.")
     yield _understood(table, "triples", ("subject", "relation", "object"), emit.counted(total, "fact"))
 
 
@@ -119,4 +122,5 @@ class _Columns:
             found = ", ".join(repr(text_at(cells, column)[:60]) for column in filled(cells))
             raise table.bad_row(line, f"expected {self._expected}, but found only {found}. Fix or remove it.")
         self._no_value += not parts[-1]
-        yield from ((line, list(combination)) for combination in product(*parts))
+        for combination in product(*parts):
+            yield line, [*combination]

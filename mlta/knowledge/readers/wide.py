@@ -82,5 +82,7 @@ def _facts(sheet: Sheet, column: Column, cells: list[Cell], links: Links) -> lis
 def _understood(sheet: Sheet, lists: list[Column], facts: int) -> Understood:
     roles = {"names": sheet.name_columns, "aliases": sheet.aliases, "keys": sheet.keys, "lists": lists}
     found = [f"{role} in {', '.join(repr(c.header) for c in columns)}" for role, columns in roles.items() if columns]
+    if unnamed := sheet.names.count(""):
+        found.append(f"{emit.counted(unnamed, 'row')} with no name")
     counts = f"{emit.counted(len(sheet.lines), 'row')}, {emit.counted(facts, 'fact')}"
     return Understood(sheet.table.source, "; ".join(["wide table", *found, counts, *sheet.table.notes]))
