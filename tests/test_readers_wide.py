@@ -60,14 +60,9 @@ def test_missing_header(tmp_path):
 
 
 def test_unquoted_separator(tmp_path):
+    text = "Name,Age,City\nAnn,3,Oslo\nBo,4,1 Via Roma, Rome, Lazio, Italy, EU\nCy,5,Bern\nDi,6,Graz"
     with pytest.raises(InputError, match="line 3"):
-        read(
-            write(
-                tmp_path,
-                "kb.csv",
-                "Name,Age,City,Job\nAnn,3,Oslo,Cook\nBo,4,1 Via Roma, Rome, Lazio, Italy, EU,Pilot\nCy,5,Bern,Vet\nDi,6,Graz,Vet",
-            )
-        )
+        read(write(tmp_path, "kb.csv", text))
 
 
 @pytest.mark.parametrize(

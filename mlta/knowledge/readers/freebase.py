@@ -32,11 +32,11 @@ def freebase_id(text: str) -> str:
 
 
 def holds_facts(start: str) -> bool:
-    return start.lstrip().startswith(_HOST + "/")
+    return bool(re.search(rf"^{_HOST}/\S+\t{_HOST}/", start, re.MULTILINE))
 
 
 def holds_names(start: str) -> bool:
-    return start.lstrip().startswith("<fb:")
+    return bool(re.search(r"^<fb:\S+\s+<fb:", start, re.MULTILINE))
 
 
 def read_facts(path: Path, source: str, encoding: str | None) -> Iterator[Record]:
