@@ -1,9 +1,11 @@
 """The ways to pool a question's states into one vector."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .sequences import Layout, project
 
@@ -45,34 +47,40 @@ class SelfPooling(nn.Module):
             # tanh(x) = 2 sigmoid(2x) - 1, and the softmax ignores the constant.
             scores = project(keys.sigmoid_(), 2 * self.score.weight)
         weights = layout.pad(scores, -torch.inf).softmax(1)
-        pooled = layout.sum((weights[layout.mask][:, :, None] * states[:, None]).flatten(1))
+        tokens = torch.arange(len(states), device=states.device)
+        pooled = torch.cat(
+            [
+                functional.embedding_bag(tokens, states, layout.starts, mode="sum", per_sample_weights=head)
+                for head in weights[layout.mask].T.contiguous()
+            ],
+            1,
+        )
         return self.feedforward(pooled), weights.transpose(1, 2)
 
 
 class _Attend(torch.autograd.Function):
-    """Eqs. 12 and 13, one question at a time so that its [L, relations, tokens, m] block stays in the cache.
+    """Eqs. 12 and 13, one question at a time so that its [relations, tokens, L * m] block stays in the cache.
 
     tanh(a + b) = 1 - 2 / (1 + exp(2a) exp(2b)), so the block takes a product and a reciprocal, and no `tanh`.
-    The block is rebuilt in the backward pass, which is cheaper than storing it.
+    Keys and queries arrive multiplied by `SCALE`, for `exp2`. The backward pass rebuilds the block, which is
+    cheaper than storing it.
     """
 
-    @staticmethod
-    def block(keys: Tensor, queries: Tensor, one: Tensor) -> Tensor:
-        return torch.addcmul(one, keys[:, None], queries[:, :, None]).reciprocal_()
+    SCALE = 2 / math.log(2)
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
     def forward(
         ctx: Any, keys: Tensor, queries: Tensor, score: Tensor, states: Tensor, lengths: list[int], counts: list[int]
     ) -> tuple[Tensor, ...]:
-        """keys [N, L, m], queries [P, L, m], score [L, m], states [N, d] -> pooled [L, P, d], then the weights"""
-        keys, queries = ((2 * part).clamp_(-80, 80).exp_().transpose(0, 1) for part in (keys, queries))
-        levels, size = score.shape
-        one, scaled = score.new_ones(size), -2 * score[:, None]
+        """keys [N, L * m], queries [P, L * m], score [L, m], states [N, d] -> pooled [L, P, d], then the weights"""
+        keys, queries = keys.clamp(-120, 120).exp2_(), queries.clamp(-120, 120).exp2_()[:, None]
+        one, scorer = keys.new_ones(keys.shape[1]), -2 * score.flatten()
         pooled, weights = [], []
-        for key, query, state in zip(keys.split(lengths, 1), queries.split(counts, 1), states.split(lengths), strict=True):
-            block = _Attend.block(key.contiguous(), query.contiguous(), one).view(levels, -1, size)
-            weights.append(torch.bmm(scaled, block.mT).view(levels, -1, len(state)).softmax(2))
+        for key, query, state in zip(keys.split(lengths), queries.split(counts), states.split(lengths), strict=True):
+            block = torch.addcmul(one, key, query)
+            scores = torch.div(scorer, block, out=block).view(-1, len(state), *score.shape).sum(3)
+            weights.append(scores.permute(2, 0, 1).softmax(2))
             pooled.append(weights[-1] @ state)
         ctx.save_for_backward(keys, queries, score, states, *weights)
         ctx.lengths, ctx.counts = lengths, counts
@@ -85,21 +93,23 @@ class _Attend(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor, *_: None) -> tuple[Tensor, Tensor, Tensor, Tensor, None, None]:
         keys, queries, score, states, *weights = ctx.saved_tensors
         levels, size = score.shape
-        one, grad_score = score.new_ones(size), score.new_zeros(levels, 1, size)
-        grad_keys, grad_queries, grad_states = [], [], []
-        parts = keys.split(ctx.lengths, 1), queries.split(ctx.counts, 1), states.split(ctx.lengths)
-        for key, query, state, weight, piece in zip(*parts, weights, grad.split(ctx.counts, 1), strict=True):
+        one, grad_scorer = keys.new_ones(keys.shape[1]), score.new_zeros(levels, levels * size)
+        grad_keys, grad_queries, grad_states = (torch.empty_like(part) for part in (keys, queries[:, 0], states))
+        by_token = (part.split(ctx.lengths) for part in (keys, states, grad_keys, grad_states))
+        by_pair = queries.split(ctx.counts), grad_queries.split(ctx.counts), grad.split(ctx.counts, 1), weights
+        for key, state, grad_key, grad_state, query, grad_query, piece, weight in zip(*by_token, *by_pair, strict=True):
             piece = piece.flatten(0, 1)
-            grad_states.append(weight.flatten(0, 1).T @ piece)
+            torch.mm(weight.flatten(0, 1).T, piece, out=grad_state)
             weighted = (piece @ state.T).view_as(weight) * weight
-            grad_scores = weighted - weight * weighted.sum(2, keepdim=True)
-            block = _Attend.block(key.contiguous(), query.contiguous(), one)
-            grad_score.baddbmm_(grad_scores.view(levels, 1, -1), block.view(levels, -1, size))
-            block.addcmul_(block, block, value=-1).mul_(grad_scores[..., None])
-            grad_keys.append(block.sum(1).transpose(0, 1))
-            grad_queries.append(block.sum(2).transpose(0, 1))
-        grad_key, grad_query = (torch.cat(part).mul_(4 * score) for part in (grad_keys, grad_queries))
-        return grad_key, grad_query, -2 * grad_score[:, 0], torch.cat(grad_states), None, None
+            grad_scores = weighted.addcmul_(weight, weighted.sum(2, keepdim=True), value=-1).flatten(1)
+            block = torch.addcmul(one, key, query).reciprocal_()
+            grad_scorer.addmm_(grad_scores, block.flatten(0, 1))
+            block.addcmul_(block, block, value=-1).view(-1, levels, size).mul_(grad_scores.T[..., None])
+            torch.sum(block, 0, out=grad_key)
+            torch.sum(block, 1, out=grad_query)
+        slope = score.flatten() * (4 / _Attend.SCALE)
+        grad_score = -2 * grad_scorer.view(levels, levels, size).diagonal().T
+        return grad_keys.mul_(slope), grad_queries.mul_(slope), grad_score, grad_states, None, None
 
 
 class TargetAttention(nn.Module):
@@ -118,8 +128,8 @@ class TargetAttention(nn.Module):
 
         Returns the pooled question of each pair [P, L, d], and each variant's weights [L, its pairs, its tokens].
         """
-        keys = project(states, self.key.flatten(0, 1)).view(len(states), *self.score.shape)
-        queries = torch.stack([project(relations[:, level], weight) for level, weight in enumerate(self.query)], 1)
+        keys = project(states, _Attend.SCALE * self.key.flatten(0, 1))
+        queries = torch.cat([project(relations[:, i], w) for i, w in enumerate(_Attend.SCALE * self.query)], 1)
         counts = torch.bincount(pairs[:, 0], minlength=len(layout.mask)).tolist()
         pooled, *weights = _Attend.apply(
             keys, queries.index_select(0, pairs[:, 1]), self.score, states, layout.lengths.tolist(), counts

@@ -27,17 +27,18 @@ class _Recurrence(torch.autograd.Function):
         width = weight.shape[1]
         hidden = table.new_empty(len(rows), width)
         ctx.steps, ctx.sizes, ctx.table_shape = [], sizes, table.shape
+        half, minus_two = table.new_tensor([0.5, -2])
         before = cell_before = None
         for size, step_rows, out in zip(sizes, rows.split([2 * n for n in sizes]), _steps(hidden, sizes), strict=True):
             gates = table.index_select(0, step_rows).view(2, size, -1)
             if before is not None:
                 gates.baddbmm_(before[:, :size], weight)
             enter, forget, candidate, show = gates.sigmoid_().chunk(4, 2)
-            cell = (candidate - 0.5).mul_(enter).mul_(4)
+            cell = torch.addcmul(enter, enter, candidate, value=-2).mul_(minus_two)
             if cell_before is not None:
                 cell.addcmul_(forget, cell_before[:, :size])
             squashed = cell.sigmoid()
-            before, cell_before = torch.mul(squashed - 0.5, show, out=out), cell
+            before, cell_before = torch.mul(squashed - half, show, out=out), cell
             if keep:
                 ctx.steps.append((gates, cell, squashed))
         ctx.save_for_backward(rows, weight, hidden)
@@ -50,8 +51,9 @@ class _Recurrence(torch.autograd.Function):
         sizes = ctx.sizes
         grad_table, grad_weight = grad.new_zeros(ctx.table_shape), torch.zeros_like(weight)
         transposed = weight.transpose(1, 2).contiguous()
-        states, grads = _steps(hidden, sizes), _steps(grad.contiguous().clone(), sizes)
+        states, grads = _steps(hidden, sizes), _steps(grad.clone(memory_format=torch.contiguous_format), sizes)
         step_rows = rows.split([2 * size for size in sizes])
+        half, four = grad.new_tensor([0.5, 4])
         carried = None
         for step in reversed(range(len(sizes))):
             size, (gates, _, squashed) = sizes[step], ctx.steps[step]
@@ -61,10 +63,10 @@ class _Recurrence(torch.autograd.Function):
                 grad_cell[:, : carried.shape[1]] += carried
             grad_gates = torch.empty_like(gates)
             grad_enter, grad_forget, grad_candidate, grad_show = grad_gates.chunk(4, 2)
-            scaled = grad_cell * 4
-            torch.mul(candidate - 0.5, scaled, out=grad_enter)
+            scaled = grad_cell * four
+            torch.mul(candidate - half, scaled, out=grad_enter)
             torch.mul(enter, scaled, out=grad_candidate)
-            torch.mul(squashed - 0.5, grads[step], out=grad_show)
+            torch.mul(squashed - half, grads[step], out=grad_show)
             if step:
                 torch.mul(ctx.steps[step - 1][1][:, :size], grad_cell, out=grad_forget)
             else:

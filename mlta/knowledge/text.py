@@ -1,0 +1,100 @@
+"""How names and questions are cut into words and compared."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+import xxhash
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Hangul}"
+_SIGN = r"(?:(?<![^\s(])-(?=\d))?"
+_TAIL = r"(?:[+#]+(?!\w))?"
+# A character of a script without spaces is a word of its own. The signs of -5, C++ and C# belong to their words.
+_WORD = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|{_SIGN}[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+{_TAIL}", regex.V1)
+_ASCII_WORD = re.compile(rf"{_SIGN}[A-Za-z0-9]+{_TAIL}")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+_DIGIT = re.compile(r"\d")
+_UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED}]")
+
+FUNCTION_WORDS = frozenset(
+    """a about all also am an and any anyone anything are as at be been but by can could d did do does dr for from
+    get give had has have he her here hers him his how i if in into is it its know list ll m me mr mrs ms my name
+    need no not of on or our out please prof re s she should show so t tell than that the their them there these
+    they this those to up us ve want was we were what whats when whens where wheres which who whom whos whose why
+    will with would you your""".split()  # noqa: SIM905
+)
+"""English words that are no evidence of a name on their own."""
+
+
+class Word(NamedTuple):
+    """A word in its folded form, and its place in the text."""
+
+    text: str
+    start: int
+    end: int
+
+
+@lru_cache(maxsize=1 << 16)
+def _fold(word: str) -> str:
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word)).casefold().translate(_LETTERS)
+    return unicodedata.normalize("NFC", bare)
+
+
+def split(text: str) -> list[Word]:
+    """The words of a text, without case or accents."""
+    if text.isascii():
+        return [Word(found[0], found.start(), found.end()) for found in _ASCII_WORD.finditer(text.lower())]
+    return [Word(_fold(found[0]), found.start(), found.end()) for found in _WORD.finditer(text)]
+
+
+def folded(text: str) -> list[str]:
+    """The same words without their places."""
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else [_fold(word) for word in _WORD.findall(text)]
+
+
+def join(key: str, word: str) -> str:
+    """Add a word to a key. Spacing does not count, except between digits: 3.10 is not 31.0."""
+    return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word
+
+
+def key_of(words: Sequence[str]) -> str:
+    key = ""
+    for word in words:
+        key = join(key, word)
+    return key
+
+
+def digest(key: str) -> int:
+    """The 64-bit number under which a key is stored."""
+    return xxhash.xxh3_64_intdigest(key.encode())
+
+
+def has_digit(text: str) -> bool:
+    return _DIGIT.search(text) is not None
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and _UNSPACED_CHARACTER.match(word) is not None
+
+
+def locate(question: str, name: str) -> tuple[int, int]:
+    """The span of a name in a question: as whole words, else as a substring, else (-1, -1)."""
+    lowered = question.lower()
+    start = lowered.find(name.lower()) if len(lowered) == len(question) else -1
+    end = start + len(name)
+    if start >= 0 and not (lowered[start - 1 : start].isalnum() or lowered[end : end + 1].isalnum()):
+        return start, end
+    wanted, words = key_of(folded(name)), split(question)
+    for first, word in enumerate(words):
+        key = ""
+        for last in words[first:]:
+            key = join(key, last.text)
+            if key == wanted:
+                return word.start, last.end
+            if not wanted.startswith(key):
+                break
+    return (start, min(end, len(question))) if start >= 0 and name else (-1, -1)

@@ -1,0 +1,20 @@
+"""What counts as a question."""
+
+from mlta.errors import InputError
+
+MAX_QUESTION_LENGTH = 400
+
+
+def check_question(question: object, where: str = "") -> str:
+    """Return the question, or raise `InputError` if it is no text, empty or too long."""
+    if not isinstance(question, str):
+        problem = f"A question must be text, not {type(question).__name__}."
+    elif not question.strip():
+        problem = "The question is empty."
+    elif len(question) > MAX_QUESTION_LENGTH:
+        problem = f"The question has {len(question):,} characters; the limit is {MAX_QUESTION_LENGTH}."
+    elif not question.isascii() and any("\ud800" <= character <= "\udfff" for character in question):
+        problem = "The question holds bytes that are not text. Pass it as UTF-8."
+    else:
+        return question
+    raise InputError(f"{where}: {problem}" if where else problem)

@@ -1,0 +1,84 @@
+"""Finds and reads the labelled questions of a `--data` folder."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mlta.errors import InputError
+from mlta.knowledge.readers import freebase_id, read_lines
+from mlta.limits import check_question
+
+Row = dict[str, Any]
+StrPath = str | os.PathLike[str]
+SPLITS = ("train", "valid", "test")
+_FILE_NAMES = ("{}.jsonl.gz", "{}.jsonl", "annotated_fb_data_{}.txt", "questions-{}.jsonl")
+
+
+def _text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+
+
+_FIELDS: dict[str, tuple[Callable[[object], bool], str]] = {
+    **dict.fromkeys(("subject", "subject_id", "relation", "answer_id"), (_text, "text")),
+    **dict.fromkeys(("subject_candidates", "relation_candidates", "answer_ids", "answers"), (_texts, "a list of names")),
+    "inverse": (lambda value: isinstance(value, bool), "true or false"),
+}
+
+
+def find_split(data: StrPath, split: str) -> Path:
+    """The file of one split. A path to a file is that file."""
+    folder = Path(data)
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist.")
+    names = [name.format("valid" if split == "validation" else split) for name in _FILE_NAMES]
+    for path in (folder, *(folder / name for name in names)):
+        if path.is_file():
+            return path
+    raise InputError(f"{folder} has no {split!r} split. Expected one of: {', '.join(names)}.")
+
+
+def read_questions(path: Path) -> list[Row]:
+    """The rows of a file of JSON lines, or of SimpleQuestions' four columns."""
+    parse = _json_row if {".jsonl", ".json"} & set(path.suffixes) else _simplequestions_row
+    rows = [parse(line, where) for where, line in numbered_lines(path)]
+    if not rows:
+        raise InputError(f"{path} holds no questions.")
+    return rows
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place for messages."""
+    for number, line in enumerate(read_lines(path), 1):
+        if line.strip():
+            yield f"{path}, line {number}", line
+
+
+def _simplequestions_row(line: str, where: str) -> Row:
+    cells = line.split("\t", 3)
+    if len(cells) != 4 or not all(cells[:3]):
+        raise InputError(f"{where}: expected subject, relation, object and question, separated by tabs.")
+    subject, relation, answer = map(freebase_id, cells[:3])
+    question = check_question(cells[3], where)
+    return {"question": question, "subject_id": subject, "relation": relation, "answer_id": answer}
+
+
+def _json_row(line: str, where: str) -> Row:
+    try:
+        row = json.loads(line)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{where}: this is not valid JSON ({error}).") from None
+    if not isinstance(row, dict) or "question" not in row:
+        raise InputError(f"{where}: expected a JSON object with a 'question' field.")
+    check_question(row["question"], where)
+    for name, (holds, expected) in _FIELDS.items():
+        if row.get(name) is not None and not holds(row[name]):
+            raise InputError(f"{where}: {name!r} must be {expected}, not {json.dumps(row[name])[:60]}.")
+    if row.get("answers") is None and not (row.get("relation") and ("subject" in row or row.get("subject_id"))):
+        raise InputError(f"{where}: expected 'relation' with 'subject' or 'subject_id', or else 'answers'.")
+    return row

@@ -1,0 +1,110 @@
+"""Sets up and runs Trainer."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import torch
+from transformers import EarlyStoppingCallback, HfArgumentParser, Trainer, TrainingArguments
+from transformers.trainer_utils import get_last_checkpoint
+
+from mlta.errors import InputError
+from mlta.hardware import prefers_bf16
+from mlta.modeling_mlta import MltaForKnowledgeBaseQA
+from mlta.tokenization import MltaProcessor
+from mlta.training.metrics import compute_metrics
+from mlta.training.recipes import Recipe
+
+_DEFAULTS = {
+    "per_device_eval_batch_size": 128,
+    "eval_strategy": "epoch",
+    "save_strategy": "epoch",
+    "save_total_limit": 2,
+    "load_best_model_at_end": True,
+    "metric_for_best_model": "joint_accuracy",
+    "restore_callback_states_from_checkpoint": True,
+    "remove_unused_columns": False,
+    "label_names": ["labels"],
+    "logging_steps": 100,
+    "report_to": "none",
+}
+
+
+class _Parser(HfArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. After its own flags, `mlta train` takes those of TrainingArguments.")
+
+
+def parse_arguments(recipe: Recipe, output_dir: str, flags: Sequence[str]) -> TrainingArguments:
+    """The recipe's `TrainingArguments`, overruled by command-line flags."""
+    parser = _Parser((TrainingArguments,), argument_default=argparse.SUPPRESS, allow_abbrev=False)  # type: ignore[arg-type]
+    parser.set_defaults(**(_DEFAULTS | recipe.arguments), output_dir=output_dir)
+    values = vars(parser.parse_args(flags))
+    device = torch.device("cuda" if torch.cuda.is_available() and not values["use_cpu"] else "cpu")
+    named = {flag.partition("=")[0] for flag in flags}
+    if not named & {"--bf16", "--fp16"}:
+        values["bf16"] = prefers_bf16(device)
+    if device.type == "cpu" and not torch.accelerator.is_available():
+        values |= {"use_cpu": True, "dataloader_pin_memory": False}
+    if values["eval_strategy"] == "no" or values["save_strategy"] == "no":
+        values["load_best_model_at_end"] = False
+    try:
+        arguments = TrainingArguments(**values)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if min(arguments.per_device_train_batch_size, arguments.per_device_eval_batch_size, arguments.learning_rate) <= 0:
+        raise InputError("Batch sizes and the learning rate must be above 0.")
+    return arguments
+
+
+def find_resume_point(arguments: TrainingArguments) -> str | None:
+    """The checkpoint to go on from: the one named, or the last of an unfinished run in the output folder."""
+    folder, named = Path(arguments.output_dir or "."), arguments.resume_from_checkpoint
+    last: str | None = get_last_checkpoint(str(folder)) if folder.is_dir() else None
+    if named and named.lower() != "true":
+        if not (Path(named) / "trainer_state.json").is_file():
+            raise InputError(f"{named} is not a checkpoint that Trainer saved.")
+        return named
+    if folder.is_file() or (not named and (folder / "config.json").exists()):
+        raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
+    if named and not last:
+        raise InputError(f"{folder} holds no checkpoint to resume from.")
+    return last
+
+
+@dataclass
+class Setup:
+    """Everything that a recipe prepares for Trainer."""
+
+    model: MltaForKnowledgeBaseQA
+    processor: MltaProcessor
+    train: Any
+    valid: Any
+    collator: Callable[[Any], dict[str, torch.Tensor]]
+
+
+def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resume: str | None) -> Trainer:
+    """Train with early stopping, and leave `train_results.json` in the output folder."""
+    adadelta = torch.optim.Adadelta, {"lr": arguments.learning_rate, "rho": 0.95, "eps": 1e-6}
+    trainer = Trainer(
+        model=setup.model,
+        args=arguments,
+        data_collator=setup.collator,
+        train_dataset=setup.train,
+        eval_dataset=setup.valid,
+        processing_class=setup.processor,
+        compute_metrics=compute_metrics,
+        callbacks=[EarlyStoppingCallback(recipe.patience)] if arguments.load_best_model_at_end else [],
+        optimizer_cls_and_kwargs=adadelta if recipe.adadelta else None,
+    )
+    with contextlib.redirect_stdout(sys.stderr):
+        if resume:
+            print(f"Resuming from {resume}")
+        metrics = trainer.train(resume_from_checkpoint=resume).metrics
+        metrics |= trainer.evaluate()
+        trainer.save_metrics("train", metrics, combined=False)
+    return trainer
