@@ -1,1 +1,50 @@
 """Answer one-fact questions over a knowledge base."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mlta.errors import InputError
+from mlta.import_hook import register_with_transformers
+
+if TYPE_CHECKING:
+    from mlta.knowledge import KnowledgeBase as KnowledgeBase
+    from mlta.knowledge import ReadOptions as ReadOptions
+    from mlta.modeling_mlta import MltaConfig as MltaConfig
+    from mlta.modeling_mlta import MltaForKnowledgeBaseQA as MltaForKnowledgeBaseQA
+    from mlta.question_answering import KnowledgeBaseQAPipeline as KnowledgeBaseQAPipeline
+    from mlta.question_answering import pipeline as pipeline
+    from mlta.shipped import checkpoint as checkpoint
+    from mlta.tokenization import CharacterTokenizer as CharacterTokenizer
+    from mlta.tokenization import MltaProcessor as MltaProcessor
+    from mlta.training.data_collator import MltaDataCollator as MltaDataCollator
+    from mlta.training.loaders import generate_candidate_sets as generate_candidate_sets
+    from mlta.training.loaders import load_candidate_sets as load_candidate_sets
+    from mlta.training.loaders import load_simplequestions as load_simplequestions
+    from mlta.training.metrics import compute_metrics as compute_metrics
+
+# Each name is imported on first use.
+_MODULES = {
+    "knowledge": ("KnowledgeBase", "ReadOptions"),
+    "modeling_mlta": ("MltaConfig", "MltaForKnowledgeBaseQA"),
+    "question_answering": ("KnowledgeBaseQAPipeline", "pipeline"),
+    "shipped": ("checkpoint",),
+    "tokenization": ("CharacterTokenizer", "MltaProcessor"),
+    "training.data_collator": ("MltaDataCollator",),
+    "training.loaders": ("generate_candidate_sets", "load_candidate_sets", "load_simplequestions"),
+    "training.metrics": ("compute_metrics",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mlta' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mlta.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
+
+
+register_with_transformers()

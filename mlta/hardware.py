@@ -7,6 +7,10 @@ import platform
 import torch
 
 
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def prefers_bf16(device: torch.device) -> bool:
     """Whether the device has instructions that make bf16 faster than fp32."""
     if device.type == "cuda":

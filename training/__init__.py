@@ -1,0 +1,1 @@
+"""Loaders, recipes, metrics and the Trainer set-up."""

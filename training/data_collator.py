@@ -32,9 +32,11 @@ class MltaDataCollator:
     unseen_share: float = 0.0
     seed: int = 0
 
-    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
+    def __call__(self, items: Sequence[Row | list[Row]]) -> dict[str, torch.Tensor]:
+        """Each item is a row, or a list of rows that share their relations."""
+        rows = [row for item in items for row in (item if isinstance(item, list) else [item])]
         if self.negatives is None or "right_relations" in rows[0]:
-            return dict(self.processor([row if "right_relations" in row else label(row) for row in rows]))
+            return dict(self.processor([label(row) for row in rows]))
         rng = random.Random(f"{self.seed}{[row['question'] for row in rows]}")
         bare = rng.random() < self.unseen_share
         batch = dict(self.processor([self.draw(row, self.negatives, bare, rng) for row in rows]))

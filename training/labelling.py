@@ -1,23 +1,44 @@
 """Adds the spans and labels that the processor reads to rows of candidates."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from mlta.knowledge.name_keys import is_opaque
+from mlta.knowledge.readings import Proposal
 from mlta.knowledge.text import locate
 from mlta.training.question_files import Row
 
 
 def label(row: Row) -> Row:
-    """Mark the right candidates: the subject by its name, unless it is marked already, and the relation."""
+    """Mark the right candidates by their names, unless the row is marked already."""
+    if row.get("right_relations") is not None:
+        return row
     names, relations = row.get("subject_candidates") or [], row.get("relation_candidates") or []
-    inverse = row.get("reading_inverse") or [False] * len(relations)
-    wanted = (row.get("relation"), bool(row.get("inverse")))
-    right_subjects = row.get("right_subjects")
-    if right_subjects is None:
-        right_subjects = [index for index, name in enumerate(names) if name == row.get("subject")]
     return row | {
         "subject_candidates": names,
         "relation_candidates": relations,
         "subject_spans": row.get("subject_spans") or [locate(row["question"], name) for name in names],
-        "right_subjects": right_subjects,
-        "right_relations": [index for index, key in enumerate(zip(relations, inverse, strict=True)) if key == wanted],
+        "right_subjects": [index for index, name in enumerate(names) if name == row.get("subject")],
+        "right_relations": [index for index, name in enumerate(relations) if name == row["relation"]],
+    }
+
+
+def candidate_set(proposal: Proposal, question: Mapping[str, Any], evidence: str = "none") -> Row:
+    """A labelled row from a KB's readings of a question that has `relation`, and `subject_id` or `subject`."""
+    kb = proposal.kb
+    if question.get("subject_id"):
+        subjects = {kb.node(question["subject_id"])}
+        name = question.get("subject") or kb.name(question["subject_id"])
+    else:
+        name = question.get("subject")
+        subjects = set(kb.index.named(name or "").tolist())
+    edge = kb.edge(question["relation"], bool(question.get("inverse")))
+    return {
+        **question,
+        **proposal.row(evidence),
+        "subject": None if name is None or is_opaque(name) else name,
+        "right_subjects": [i for i, own in enumerate(proposal.mentions) if not subjects.isdisjoint(own.nodes.tolist())],
+        "right_relations": [i for i, reading in enumerate(proposal.readings) if reading.edge == edge],
     }
 
 
@@ -38,9 +59,24 @@ def for_training(row: Row, needs_span: bool) -> Row:
         names, spans, right = [], [], [0]
     return {
         "question": row["question"],
-        "relation": row["relation"],
+        "relation": row["relation_candidates"][marked[0]] if (marked := row["right_relations"]) else row["relation"],
         "subject_candidates": names,
         "subject_spans": spans,
         "right_subjects": right,
         "relation_candidates": list(dict.fromkeys(pool)),
+    }
+
+
+def keep_readings(row: Row, kept: list[int]) -> Row:
+    """A generated row with only these readings, and only the subjects that they use."""
+    subjects = {old: new for new, old in enumerate(dict.fromkeys(row["reading_subjects"][index] for index in kept))}
+    per_reading = ("relation_candidates", "reading_inverse", "reading_standings", "reading_evidence")
+    per_subject = ("subject_candidates", "subject_spans", "subject_matches")
+    return {
+        **row,
+        **{name: [row[name][index] for index in kept] for name in per_reading},
+        **{name: [row[name][index] for index in subjects] for name in per_subject},
+        "reading_subjects": [subjects[row["reading_subjects"][index]] for index in kept],
+        "right_subjects": [subjects[index] for index in row["right_subjects"] if index in subjects],
+        "right_relations": [new for new, old in enumerate(kept) if old in row["right_relations"]],
     }

@@ -1,7 +1,11 @@
 """The settings behind each `mlta train` recipe."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from mlta.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -11,9 +15,31 @@ class Recipe:
     config: dict[str, Any]
     arguments: dict[str, Any]
     collator: dict[str, Any] = field(default_factory=dict)
+    general: dict[str, Any] = field(default_factory=dict)
+    """For a pretrained encoder: its evidence and rank, and how many schemas and tables it trains on."""
     candidates: Literal["words", "paper"] = "words"
     adadelta: bool = False
     patience: int = 3
+
+    def overruled(self, settings: Sequence[str], config_fields: Sequence[str]) -> "Recipe":
+        """This recipe with `NAME=VALUE` settings applied. A value is JSON, or else plain text."""
+        config, general = dict(self.config), dict(self.general)
+        for setting in settings:
+            name, equals, text = setting.partition("=")
+            if not equals or name not in (*config_fields, *general):
+                raise InputError(f"--set {setting}: expected NAME=VALUE, with one of {', '.join([*config_fields, *general])}.")
+            try:
+                value = json.loads(text)
+            except json.JSONDecodeError:
+                value = text.split(",") if name == "relation_levels" else text
+            if name in general and not (value in ("none", "kind", "example") if name == "evidence" else _is_count(value)):
+                raise InputError(f"--set {setting}: evidence is none, kind or example, and the others are counts above 1.")
+            (general if name in general else config)[name] = value
+        return replace(self, config=config, general=general)
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value > 1
 
 
 RECIPES = {
@@ -47,5 +73,29 @@ RECIPES = {
             "adam_beta2": 0.98,
         },
         collator={"max_negatives": 12, "refusal_share": 0.05, "unseen_share": 0.05},
+    ),
+    "general": Recipe(
+        config={
+            "linking_pooling": None,
+            "span_linking": True,
+            "relation_levels": ["word"],
+            "relation_attention_size": 128,
+            "level_fusion": "scores",
+            "cosine_scale": 20.0,
+            "beam_size": 12,
+        },
+        arguments={
+            "per_device_train_batch_size": 2,
+            "num_train_epochs": 1,
+            "learning_rate": 1e-3,
+            "warmup_steps": 0.05,
+            "weight_decay": 0.01,
+            "eval_strategy": "steps",
+            "save_strategy": "steps",
+            "eval_steps": 0.2,
+            "save_steps": 0.2,
+        },
+        collator={"max_negatives": 4, "refusal_share": 0.04},
+        general={"evidence": "example", "rank": 32, "schemas": 1000, "tables": 5000},
     ),
 }

@@ -1,26 +1,117 @@
 """`mlta train`: from a recipe's name and data to a saved checkpoint."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from pathlib import Path
 
 from transformers import PreTrainedConfig, set_seed
 
 from mlta.errors import InputError
+from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.knowledge.readings import Proposer
 from mlta.modeling_mlta import MltaConfig
-from mlta.training import character
-from mlta.training.question_files import find_split, read_questions
-from mlta.training.recipes import RECIPES
-from mlta.training.trainer import find_resume_point, parse_arguments, run_trainer
+from mlta.shipped import load
+from mlta.training import character, download
+from mlta.training.general import General
+from mlta.training.labelling import candidate_set
+from mlta.training.question_files import Row, find_split, read_questions
+from mlta.training.recipes import RECIPES, Recipe
+from mlta.training.trainer import Setup, find_resume_point, parse_arguments, run_trainer
+
+_DERIVED = ("vocab_size", "encoder_config", "format_version")
+_SETTABLE = [
+    own.name
+    for own in fields(MltaConfig)
+    if own.name not in PreTrainedConfig.__dataclass_fields__ and not own.name.endswith(_DERIVED)
+]
+
+logger = logging.getLogger("mlta")
 
 
-def train(name: str, output_dir: str, data: Sequence[str] = (), flags: Sequence[str] = ()) -> None:
-    recipe = RECIPES[name]
+def train(
+    name: str,
+    output_dir: str,
+    data: Sequence[str] = (),
+    kb: Sequence[str] = (),
+    model: str | None = None,
+    settings: Sequence[str] = (),
+    flags: Sequence[str] = (),
+    pack: str | None = None,
+    read_options: ReadOptions | None = None,
+) -> None:
+    """Run a recipe. Every input is checked before the first training step.
+
+    Args:
+        data: Folders of questions. Without any, SimpleQuestions is downloaded.
+        kb: The KB for questions that come without candidates.
+        model: A character checkpoint to go on from or, for `general`, the encoder to start from.
+        settings: `NAME=VALUE` for the model's config.
+        flags: Those of `TrainingArguments`.
+        pack: A folder for the compact form in which checkpoints ship.
+    """
+    recipe = RECIPES[name].overruled(settings, _SETTABLE)
+    try:
+        config = MltaConfig(**recipe.config)
+    except (ValueError, TypeError) as error:
+        raise InputError(str(error)) from None
     arguments = parse_arguments(recipe, output_dir, flags)
     resume = find_resume_point(arguments)
+    if pack and Path(pack).exists() and (Path(pack).is_file() or any(Path(pack).iterdir())):
+        raise InputError(f"{pack} is not empty. Choose another folder for --pack.")
+    if model and settings and not recipe.general:
+        raise InputError("--set builds a new model, so it cannot go with --model.")
+    if missing := [path for path in kb if not Path(path).exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
     set_seed(arguments.seed)
-    rows = [read_questions(find_split(data[0], split)) for split in ("train", "valid")]
-    setup = character.prepare(recipe, MltaConfig(**recipe.config), rows[0], rows[1], arguments.seed)
-    run_trainer(setup, recipe, arguments, resume)
-    setup.model.save_pretrained(output_dir)
-    setup.processor.save_pretrained(output_dir)
+
+    folders = data or [str(download.simplequestions_folder())]
+    paths = [[find_split(folder, split) for folder in folders] for split in ("train", "valid")[: 2 - bool(recipe.general)]]
+    splits = [[_read_labelled(path) for path in own] for own in paths]
+    knowledge = None
+    if any("subject_candidates" not in rows[0] for own in splits for rows in own):
+        if data and not kb:
+            raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
+        knowledge = KnowledgeBase.load(list(kb) or download.freebase_sources(), read_options)
+
+    general = General(recipe, model) if recipe.general else None
+    if general:
+        setup = general.prepare(splits[0], knowledge, arguments.seed)
+    else:
+        start = load(model) if model else config
+        if not isinstance(start, MltaConfig) and start[1].masks_mentions:
+            raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
+        train_rows, valid_rows = (_with_candidates(own, knowledge, recipe) for own in splits)
+        setup = character.prepare(recipe, start, train_rows, valid_rows, arguments.seed)
+    trainer = run_trainer(setup, recipe, arguments, resume)
+    if trainer.is_world_process_zero():
+        if general:
+            general.finish(Path(pack) if pack else None)
+        _save(setup, output_dir)
+        if pack and not general:
+            setup.model.half()
+            _save(setup, pack)
+            setup.model.config.dtype = "float32"
+            setup.model.config.save_pretrained(pack)
+        logger.info("Saved the model in %s", output_dir)
+
+
+def _read_labelled(path: Path) -> list[Row]:
+    rows = read_questions(path)
+    if any(not row.get("relation") for row in rows):
+        raise InputError(f"{path}: every question for training needs a 'relation'.")
+    return rows
+
+
+def _with_candidates(files: list[list[Row]], kb: KnowledgeBase | None, recipe: Recipe) -> list[Row]:
+    rows = [row for own in files for row in own]
+    if kb is None:
+        return rows
+    logger.info("Generating candidates for %s questions", f"{len(rows):,}")
+    proposer = Proposer(kb, recipe.candidates)
+    return [row if "subject_candidates" in row else candidate_set(proposer(row["question"]), row) for row in rows]
+
+
+def _save(setup: Setup, folder: str) -> None:
+    setup.model.save_pretrained(folder)
+    setup.processor.save_pretrained(folder)

@@ -13,7 +13,7 @@ from transformers import EarlyStoppingCallback, HfArgumentParser, Trainer, Train
 from transformers.trainer_utils import get_last_checkpoint
 
 from mlta.errors import InputError
-from mlta.hardware import prefers_bf16
+from mlta.hardware import best_device, prefers_bf16
 from mlta.modeling_mlta import MltaForKnowledgeBaseQA
 from mlta.tokenization import MltaProcessor
 from mlta.training.metrics import compute_metrics
@@ -44,7 +44,7 @@ def parse_arguments(recipe: Recipe, output_dir: str, flags: Sequence[str]) -> Tr
     parser = _Parser((TrainingArguments,), argument_default=argparse.SUPPRESS, allow_abbrev=False)  # type: ignore[arg-type]
     parser.set_defaults(**(_DEFAULTS | recipe.arguments), output_dir=output_dir)
     values = vars(parser.parse_args(flags))
-    device = torch.device("cuda" if torch.cuda.is_available() and not values["use_cpu"] else "cpu")
+    device = torch.device("cpu") if values["use_cpu"] else best_device()
     named = {flag.partition("=")[0] for flag in flags}
     if not named & {"--bf16", "--fp16"}:
         values["bf16"] = prefers_bf16(device)

@@ -1,0 +1,51 @@
+"""The default model over a public graph, with no refusals, beside two baselines.
+
+    python benchmarks/graphs.py QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+import mlta
+from mlta.training.evaluation import has_answer
+from mlta.training.metrics import accuracies
+from mlta.training.question_files import read_questions
+
+
+def most_frequent_relation(kb, train, row):
+    """Given the right entity, its relation that the training questions ask for most."""
+    edges = kb.edges(np.array([node := kb.node(row["subject_id"])]))[0].tolist()
+    return {"answer_ids": [value.id for value in kb.values(node, max(edges, key=train.__getitem__))]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("questions", type=Path, nargs="+")
+    parser.add_argument("--kb", action="append", required=True)
+    parser.add_argument("--model", default="general")
+    parser.add_argument("--train", type=Path)
+    parser.add_argument("--retrieval", action="store_true")
+    args = parser.parse_args()
+    kb = mlta.KnowledgeBase.load(args.kb)
+    systems = {"mlta": mlta.pipeline(kb, args.model, min_confidence=0)}
+    if args.retrieval:
+        from retrieval import Retrieval
+
+        systems["retrieval"] = Retrieval(kb)
+    for path in args.questions:
+        rows = read_questions(path)
+        results = {name: system([row["question"] for row in rows]) for name, system in systems.items()}
+        if args.train:
+            train = Counter(kb.edge(row["relation"], bool(row.get("inverse"))) for row in read_questions(args.train))
+            results["most frequent relation"] = [most_frequent_relation(kb, train, row) for row in rows]
+        for name, own in results.items():
+            outcomes = ({name: has_answer(row, result["answer_ids"])} for row, result in zip(rows, own, strict=True))
+            score = accuracies(outcomes)[name]
+            print(f"{path.name}, {name}: {score['accuracy']:.1%} ({score['correct']:,} of {score['total']:,})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,216 @@
+"""A knowledge base, opened by memory map."""
+
+import bisect
+import contextlib
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from mlta.errors import InputError
+from mlta.knowledge import folder as storage
+from mlta.knowledge.arrays import Ints, Strings, ranges
+from mlta.knowledge.name_index import NameIndex
+from mlta.knowledge.readers import ReadOptions, Source, read_sources
+from mlta.locations import cache_folder
+
+logger = logging.getLogger("mlta")
+
+
+@dataclass(frozen=True)
+class Value:
+    """The far end of a fact: its id, its name as the KB spells it, and where the fact was read."""
+
+    id: str
+    name: str
+    source: str
+
+
+class KnowledgeBase:
+    """Facts that can be followed both ways, and an index of the names in them.
+
+    `KnowledgeBase(folder)` opens what `build` or `mlta index` wrote. `load` also takes files and Python objects.
+
+    Inside, entities and plain values are numbered *nodes*, and an *edge* is a relation in one direction: twice its
+    position in `relations`, plus 1 when it is followed backwards.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+        manifest = storage.read_manifest(self.folder)
+        self._arrays = arrays = {name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS}
+        self._origin: object = manifest.get("origin")
+        self._sources: list[str] = manifest["sources"]
+        self.understood: list[str] = manifest["understood"]
+        self.fact_count: int = manifest["facts"]
+        self.entity_count: int = manifest["entities"]
+        self.relations: list[str] = manifest["relations"]
+        self.relation_labels: list[str] = manifest["labels"]
+        self.edge_holders = np.array(manifest["holders"])
+        self.edge_kinds: list[str] = manifest["kinds"]
+        self.edge_examples: list[str] = manifest["examples"]
+        self.ids = Strings(arrays["id_starts"], arrays["id_bytes"])
+        self.names = Strings(arrays["name_starts"], arrays["name_bytes"])
+        self.index = NameIndex(arrays, manifest["longest_name"], self.relation_labels)
+        self._numbers = {relation: number for number, relation in enumerate(self.relations)}
+
+    @classmethod
+    def build(cls, sources: Any, folder: str | os.PathLike[str], options: ReadOptions | None = None) -> Self:
+        """Index sources into a folder. An earlier KB there stays whole until the new one is complete."""
+        with storage.lock(Path(folder)):
+            return cls._write(_as_sources(sources), Path(folder), options, None)
+
+    @classmethod
+    def load(cls, sources: Any, options: ReadOptions | None = None) -> Self:
+        """Open a KB folder, or index one or several sources.
+
+        A source is a path, a DataFrame, a `datasets.Dataset` or an iterable of triples. The index of files is
+        cached, and built again when they change. That of Python objects lasts as long as the returned object.
+        """
+        if isinstance(sources, cls):
+            return sources
+        listed = _as_sources(sources)
+        paths = [Path(source) for source in listed if isinstance(source, str | os.PathLike)]
+        for path in paths:
+            if not path.exists():
+                raise InputError(f"{path} does not exist.")
+            if path.is_dir():
+                if len(listed) > 1:
+                    raise InputError(f"{path} is a folder. Give one KB folder alone, or else the source files.")
+                return cls(path)
+        if len(paths) == len(listed) and all(path.is_file() for path in paths):
+            return cls._cached(paths, options)
+        scratch, owner = tempfile.mkdtemp(prefix="mlta-"), os.getpid()
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(lambda: os.getpid() == owner and shutil.rmtree(scratch, ignore_errors=True))
+            kb = cls.build(listed, scratch, options)
+            weakref.finalize(kb, cleanup.pop_all().close)
+        return kb
+
+    @classmethod
+    def _cached(cls, paths: list[Path], options: ReadOptions | None) -> Self:
+        identity = ascii(([(path.name, str(path.resolve())) for path in paths], options or ReadOptions()))
+        folder = cache_folder("indexes") / hashlib.sha256(identity.encode()).hexdigest()[:20]
+        stats = [path.stat() for path in paths]
+        origin = [version("mlta"), *([stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns] for stat in stats)]
+        with storage.lock(folder):
+            with contextlib.suppress(InputError):
+                if (kb := cls(folder))._origin == origin:
+                    return kb
+            return cls._write(list(paths), folder, options, origin)
+
+    @classmethod
+    def _write(cls, sources: list[Source], folder: Path, options: ReadOptions | None, origin: object) -> Self:
+        from mlta.knowledge.build import build  # Opening a KB needs no DuckDB.
+
+        with storage.replacing(folder) as (data, manifest):
+            manifest.update(build(read_sources(sources, options or ReadOptions()), data), origin=origin)
+        kb = cls(folder)
+        for line in kb.understood:
+            logger.info("%s", line)
+        return kb
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
+        return type(self), (self.folder,)
+
+    def __len__(self) -> int:
+        return self.fact_count
+
+    def __repr__(self) -> str:
+        return f"KnowledgeBase({len(self):,} facts, {self.entity_count:,} entities, {len(self.relations):,} relations)"
+
+    def find(self, name: str) -> list[str]:
+        """The ids of the things with this name or alias, whatever its case, accents and punctuation."""
+        return [self.ids[node] for node in self.index.named(name).tolist()]
+
+    def name(self, entity_id: str) -> str | None:
+        """The name that an entity is shown by, or None if the KB does not have the id."""
+        node = self.node(entity_id)
+        return None if node is None else self.names[node]
+
+    def follow(self, entity_id: str, relation: str, inverse: bool = False) -> list[Value]:
+        """The objects of the entity's facts with this relation or, with `inverse`, the subjects that point to it."""
+        node, edge = self.node(entity_id), self.edge(relation, inverse)
+        return [] if node is None or edge is None else self.values(node, edge)
+
+    def node(self, entity_id: str) -> int | None:
+        """The node of an entity's id, or else of a plain value's text."""
+        for low, high in ((0, self.entity_count), (self.entity_count, len(self.ids))):
+            node = bisect.bisect_left(self.ids, entity_id, low, high)
+            if node < high and self.ids[node] == entity_id:
+                return node
+        return None
+
+    def edge(self, relation: str, inverse: bool = False) -> int | None:
+        return 2 * self._numbers[relation] + inverse if relation in self._numbers else None
+
+    def edges(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Every edge of the nodes, and the node that holds each."""
+        slots, holders = ranges(self._arrays["slot_starts"], nodes)
+        return self._arrays["slot_edges"][slots], holders
+
+    def companions(self, edges: Ints) -> Ints:
+        """For each of the edges in turn, those that occur on the same nodes."""
+        return self._arrays["companions"][ranges(self._arrays["companion_starts"], edges)[0]]
+
+    def degrees(self, nodes: Ints) -> Ints:
+        """The number of facts that each node is part of."""
+        slots, values = self._arrays["slot_starts"], self._arrays["value_starts"]
+        degrees: Ints = values[slots[nodes + 1]] - values[slots[nodes]]
+        return degrees
+
+    def targets(self, node: int, edge: int) -> Ints:
+        """The nodes that an edge leads to."""
+        return self._arrays["values"][self._place(node, edge)]
+
+    def linked(self, nodes: Ints, others: Ints) -> Ints:
+        """Those of `nodes` that share a fact with one of `others`. It reads the side that has fewer facts."""
+        swap = self.degrees(others).sum() < self.degrees(nodes).sum()
+        slots, holders = ranges(self._arrays["slot_starts"], others if swap else nodes)
+        places, owners = ranges(self._arrays["value_starts"], slots)
+        targets = self._arrays["values"][places]
+        if swap:
+            return np.intersect1d(nodes, targets)
+        order = slots.argsort()
+        return np.unique(holders[order[slots[order].searchsorted(owners[np.isin(targets, others)])]])
+
+    def values(self, node: int, edge: int) -> list[Value]:
+        """What an edge leads to, in the order of the sources."""
+        place = self._place(node, edge)
+        columns = (self._arrays[name][place].tolist() for name in ("values", "value_sources", "value_lines"))
+        return [
+            Value(self.ids[value], self.names[value], self._sources[source] + (f":{line}" if line else ""))
+            for value, source, line in zip(*columns, strict=True)
+        ]
+
+    def _place(self, node: int, edge: int) -> slice:
+        low, high = self._arrays["slot_starts"][node : node + 2].tolist()
+        edges = self._arrays["slot_edges"]
+        slot = bisect.bisect_left(edges, edge, low, high)
+        if slot == high or edges[slot] != edge:
+            return slice(0, 0)
+        return slice(*self._arrays["value_starts"][slot : slot + 2].tolist())
+
+
+def _as_sources(sources: Any) -> list[Source]:
+    """Tell a list of sources from one source, which may itself be a list of triples."""
+
+    def is_source(item: object) -> bool:
+        if isinstance(item, list | tuple):
+            return bool(item) and isinstance(item[0], list | tuple)
+        return isinstance(item, os.PathLike | Iterable) and not isinstance(item, dict)
+
+    if isinstance(sources, list | tuple) and all(map(is_source, sources)):
+        if not sources:
+            raise InputError("No source was given for the knowledge base.")
+        return list(sources)
+    return [sources]

@@ -1,0 +1,180 @@
+"""Finds the things that a question may name."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+
+from mlta.knowledge.arrays import Ints
+from mlta.knowledge.knowledge_base import KnowledgeBase
+from mlta.knowledge.name_keys import LEFT, PART, RIGHT, can_be_misspelt
+from mlta.knowledge.text import FUNCTION_WORDS, Word, has_digit, is_unspaced, join, split
+
+IsWord = Callable[[str], bool]
+"""Tells an ordinary word, such as "Slovenia", from a slip of the hand."""
+
+_MAX_PART_HOLDERS = 200
+_CODE = re.compile(r"\w+(?:(?:[-_./:@]|(?<=\d),(?=\d))\w+)+")
+_QUALIFIER_LINKS = frozenset({"in", "from", "of", "at", "by", "on", "the", "one", "with"})
+_NUMBERING = re.compile(r"\w*\d\w*|[ivx]{2,}|[b-hj-ln-ru-z]")
+
+
+class Match(IntEnum):
+    WHOLE = 0
+    PART = 1
+    """A part of a name, or a whole name inside a longer one."""
+    MISSPELT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Mention:
+    """A span of the question, and the nodes that it may mean."""
+
+    start: int
+    end: int
+    match: Match
+    nodes: Ints
+
+    def overlaps(self, other: "Mention") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def is_inside(self, other: "Mention") -> bool:
+        return other.start <= self.start and self.end <= other.end and other.end - other.start > self.end - self.start + 1
+
+
+def find_mentions(kb: KnowledgeBase, question: str, is_word: IsWord | None = None) -> list[Mention]:
+    """Names and aliases on word boundaries, the surest first. Given `is_word`, also their parts and misspellings."""
+    words = split(question)
+    spans = list(_spans(kb, question, words, is_word))
+    keys = [key for *_, key in spans]
+    found: dict[tuple[int, int], list[Mention]] = {}
+    weak = []
+    for index, nodes, sides in kb.index.look_up(keys + [PART + key for key in keys] if is_word else keys):
+        first, last, end, match, _ = spans[index % len(spans)]
+        own = words[first : last + 1]
+        if index >= len(spans) and is_word:
+            if len(nodes) > _MAX_PART_HOLDERS or (first == last and own[0].text in kb.index.schema_words):
+                continue
+            nodes = nodes[sides & _blocked_sides(kb, question, words, first, last, is_word) == 0]
+            match = max(match, Match.PART)
+        mention = Mention(own[0].start, end, match, nodes)
+        if all(word.text in FUNCTION_WORDS for word in own) and question[max(1, mention.start) : end].islower():
+            weak += [mention] if match == Match.WHOLE else []
+        elif len(nodes) and (mention.start or end > 1 or own[0].text not in FUNCTION_WORDS):
+            found.setdefault((first, last), []).append(mention)
+    mentions = [_merge(kb, rivals) for rivals in found.values()] or weak
+    if is_word:
+        mentions = _qualify(kb, question, _unnest(mentions))
+    return sorted(mentions, key=lambda mention: (mention.match, mention.start - mention.end, mention.start))
+
+
+def _spans(
+    kb: KnowledgeBase, question: str, words: list[Word], is_word: IsWord | None
+) -> Iterator[tuple[int, int, int, Match, str]]:
+    """Each run of words that cuts no code, in each spelling: its first and last word, its end, its match, its key."""
+    codes = [code.span() for code in _CODE.finditer(question) if has_digit(code[0])]
+    glued = [
+        any(start < word.end and after.start < end for start, end in codes)
+        and not (is_unspaced(word.text) or is_unspaced(after.text))
+        for word, after in pairwise(words)
+    ]
+    fixes = [_fixes(kb, word.text, is_word) if is_word else [] for word in words]
+    for first in range(len(words)):
+        if first and glued[first - 1]:
+            continue
+        keys = [("", 0)]
+        # "on call" may be stored as "oncall", so a run can be longer than the longest name.
+        for last in range(first, min(len(words), first + kb.index.longest_name + 2)):
+            word, before = words[last], keys
+            keys = [(join(key, word.text), slips) for key, slips in before]
+            keys += [(join(key, fix), slips + 1) for key, slips in before if slips < 2 for fix, _ in fixes[last]]
+            keys = keys[:12]
+            if last < len(glued) and glued[last]:
+                continue
+            for key, slips in keys:
+                if not slips or first < last or (key, True) in fixes[last]:
+                    yield first, last, word.end, Match.MISSPELT if slips else Match.WHOLE, key
+            # A possessive without its apostrophe, or a plural.
+            if is_word and len(word.text) > 3 and word.text[-1] == "s" and word.text not in FUNCTION_WORDS:
+                yield first, last, word.end - 1, Match.MISSPELT if is_word(word.text) else Match.PART, keys[0][0][:-1]
+
+
+def _fixes(kb: KnowledgeBase, word: str, is_word: IsWord) -> list[tuple[str, bool]]:
+    """What a word may be a slip for, and whether that holds with no other word of the name to support it."""
+    if word in FUNCTION_WORDS or not can_be_misspelt(word) or word in kb.index.schema_words:
+        return []
+    fixes = kb.index.corrections(word)
+    if fixes and is_word(word):  # Elizabeth may be Elisabeth, but Daniela is not Daniel.
+        return [(fix, False) for fix in fixes if len(word) >= 6 and fix[-1] == word[-1]]
+    return [(fix, len(fix) >= 5) for fix in fixes]
+
+
+def _blocked_sides(kb: KnowledgeBase, question: str, words: list[Word], first: int, last: int, is_word: IsWord) -> int:
+    """The sides on which the question goes on with what looks like more of a name, which is then another name."""
+    blocked = 0
+    for side, left, index in ((LEFT, first - 1, first - 1), (RIGHT, last, last + 1)):
+        if not 0 <= index < len(words) or question[words[left].end : words[left + 1].start] not in (" ", "-", ". ", " #"):
+            continue
+        word = words[index]
+        if word.text in FUNCTION_WORDS or word.text in kb.index.schema_words:
+            continue
+        typed = question[word.start : word.end]
+        in_other_name = any((sides == LEFT + RIGHT - side).any() for _, _, sides in kb.index.look_up([PART + word.text]))
+        if (
+            (typed.istitle() and question[words[first].start].isupper())
+            or _NUMBERING.fullmatch(word.text)
+            or (in_other_name and side == LEFT)
+            or (side == LEFT and not is_word(word.text) and not word.text.endswith(("s", "ed", "ing")))
+        ):
+            blocked |= side
+    return blocked
+
+
+def _merge(kb: KnowledgeBase, rivals: list[Mention]) -> Mention:
+    """One mention for one span: its surest matches. A plain value, such as a first name, hides no entity."""
+    if len(rivals) == 1:
+        return rivals[0]
+    best = min(rivals, key=lambda mention: mention.match)
+    kept = [mention.nodes for mention in rivals if mention.match == best.match]
+    if not is_subject(kb, best.nodes):
+        kept += [mention.nodes for mention in rivals if mention.match == Match.PART and is_subject(kb, mention.nodes)]
+    return replace(best, nodes=np.unique(np.concatenate(kept)))
+
+
+def is_subject(kb: KnowledgeBase, nodes: Ints) -> bool:
+    """Whether the KB has a fact about one of the nodes, and does not only point to them."""
+    return bool((kb.edges(nodes)[0] % 2 == 0).any())
+
+
+def _unnest(mentions: list[Mention]) -> list[Mention]:
+    """Inside a longer mention, only a whole name stays, and counts as a part."""
+    kept = []
+    for mention in mentions:
+        if not any(mention.is_inside(other) for other in mentions):
+            kept.append(mention)
+        elif mention.match == Match.WHOLE:
+            kept.append(replace(mention, match=Match.PART))
+    return kept
+
+
+def _qualify(kb: KnowledgeBase, question: str, mentions: list[Mention]) -> list[Mention]:
+    """Grow a shared name over a neighbour that tells its holders apart, as in "Springfield, Illinois"."""
+    grown = []
+    for mention in mentions:
+        for other in mentions if len(mention.nodes) > 1 else ():
+            if mention.overlaps(other) or (other.match != Match.WHOLE and other.start < mention.start):
+                continue
+            gap = question[min(mention.end, other.end) : max(mention.start, other.start)]
+            links = [word.text for word in split(gap)]
+            if len(links) > 3 or not _QUALIFIER_LINKS.issuperset(links) or (links and other.start < mention.start):
+                continue
+            nodes = kb.linked(mention.nodes, other.nodes)
+            if 0 < len(nodes) < len(mention.nodes) and is_subject(kb, nodes):
+                end = max(mention.end, other.end)
+                closed = "(" in gap and question[end : end + 1] == ")"
+                mention = Mention(min(mention.start, other.start), end + closed, mention.match, nodes)
+        grown.append(mention)
+    return grown

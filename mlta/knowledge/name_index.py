@@ -1,0 +1,60 @@
+"""Looks keys and misspelt words up in the stored name index."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from mlta.knowledge.arrays import Ints, Strings
+from mlta.knowledge.name_keys import spellings
+from mlta.knowledge.text import digest, folded, key_of
+
+_MAX_CORRECTIONS = 4
+
+
+def _search(stored: Ints, keys: Sequence[str]) -> Iterator[tuple[int, slice]]:
+    """The position of each key that is stored, and its range."""
+    wanted = np.fromiter(map(digest, keys), np.uint64, len(keys))
+    lows, highs = stored.searchsorted(wanted), stored.searchsorted(wanted, "right")
+    for index in (highs > lows).nonzero()[0].tolist():
+        yield index, slice(lows[index], highs[index])
+
+
+def label_words(label: str) -> list[str]:
+    """The folded words of a relation's label, camelCase included."""
+    return folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", label))
+
+
+class NameIndex:
+    """Each look-up is a binary search, so its cost follows the question and not the KB."""
+
+    def __init__(self, arrays: Mapping[str, Ints], longest_name: int, labels: Sequence[str]) -> None:
+        self._arrays, self._labels, self.longest_name = arrays, labels, longest_name
+        self._words = Strings(arrays["word_starts"], arrays["word_bytes"])
+
+    @cached_property
+    def schema_words(self) -> frozenset[str]:
+        """The words of all relations."""
+        return frozenset(word for label in self._labels for word in label_words(label))
+
+    def look_up(self, keys: Sequence[str]) -> Iterator[tuple[int, Ints, Ints]]:
+        """For each key that is stored: its position in `keys`, its nodes, and the sides on which their names go on."""
+        for index, found in _search(self._arrays["keys"], keys):
+            yield index, self._arrays["key_nodes"][found], self._arrays["key_sides"][found]
+
+    def named(self, name: str) -> Ints:
+        """The nodes with this whole name."""
+        return next((nodes for _, nodes, _ in self.look_up([key_of(folded(name))])), np.empty(0, np.int32))
+
+    def corrections(self, word: str) -> list[str]:
+        """The KB's words that are one edit from this one and begin alike, unless it is one of them itself."""
+        if any(word == self._words[number] for number in self._numbers([word])):
+            return []
+        near = (self._words[number] for number in self._numbers(list(spellings(word))))
+        return [other for other in near if OSA.distance(word, other, score_cutoff=1) == 1][:_MAX_CORRECTIONS]
+
+    def _numbers(self, keys: list[str]) -> list[int]:
+        found = _search(self._arrays["spelling_keys"], keys)
+        return sorted({number for _, place in found for number in self._arrays["spelling_words"][place].tolist()})

@@ -1,0 +1,140 @@
+"""Proposes the readings of a question: a mention, the things it names, a relation and a direction."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlta.knowledge.arrays import Ints
+from mlta.knowledge.knowledge_base import KnowledgeBase
+from mlta.knowledge.mentions import IsWord, Match, Mention, find_mentions, is_subject
+from mlta.knowledge.text import folded, key_of, locate
+
+MAX_MENTIONS = 12
+MAX_RIVALS = 40
+
+
+class Standing(IntEnum):
+    STORED = 0
+    ABSENT = 1
+    """Similar things have this fact, as with an empty cell."""
+    FOREIGN = 2
+    """Only other kinds of thing have it."""
+
+
+class Reading(NamedTuple):
+    """Things that share a name share their readings. `Proposal.holders` tells them apart."""
+
+    mention: int
+    edge: int
+    standing: Standing
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A question with its mentions and readings."""
+
+    kb: KnowledgeBase
+    question: str
+    mentions: list[Mention]
+    readings: list[Reading]
+
+    def typed(self, mention: Mention) -> str:
+        return self.question[mention.start : mention.end]
+
+    def holders(self, reading: Reading) -> Ints:
+        """The nodes that have the reading's fact, the best connected first."""
+        edges, holders = self.kb.edges(self.mentions[reading.mention].nodes)
+        holders = holders[edges == reading.edge]
+        return holders if len(holders) < 2 else holders[np.argsort(-self.kb.degrees(holders), kind="stable")]
+
+    def row(self, evidence: str = "none") -> dict[str, Any]:
+        """The readings as a row for the processor. `evidence` is the processor's own setting."""
+        edges = [reading.edge for reading in self.readings]
+        notes = {"kind": self.kb.edge_kinds, "example": self.kb.edge_examples}.get(evidence)
+        return {
+            "question": self.question,
+            "subject_candidates": [self.typed(mention) for mention in self.mentions],
+            "subject_spans": [(mention.start, mention.end) for mention in self.mentions],
+            "subject_matches": [int(mention.match) for mention in self.mentions],
+            "relation_candidates": [self.kb.relation_labels[edge >> 1] for edge in edges],
+            "reading_subjects": [reading.mention for reading in self.readings],
+            "reading_inverse": [bool(edge & 1) for edge in edges],
+            "reading_standings": [int(reading.standing) for reading in self.readings],
+            "reading_evidence": [notes[edge] if notes else "" for edge in edges],
+        }
+
+
+class Proposer:
+    """Candidate generation over one KB.
+
+    Args:
+        kb: The knowledge base.
+        rule: "words" finds names and aliases on word boundaries, and proposes their stored relations, forwards.
+            "paper" is the rule of Wang, Ling and Hu: names that are substrings, less those inside another.
+            "forgiving" adds parts of names, misspellings, both directions and rivals from the schema.
+        is_word: For "forgiving", tells an ordinary word from a misspelling.
+    """
+
+    def __init__(self, kb: KnowledgeBase, rule: str = "words", is_word: IsWord = lambda word: False) -> None:
+        if rule not in ("words", "paper", "forgiving"):
+            raise ValueError(f"rule must be 'words', 'paper' or 'forgiving', not {rule!r}.")
+        self.kb, self.rule, self.is_word = kb, rule, is_word
+        self._rivals = lru_cache(maxsize=4096)(self._shortlist)
+
+    def __call__(self, question: str) -> Proposal:
+        forgiving = self.rule == "forgiving"
+        if self.rule == "paper":
+            found = self._substrings(question)
+        else:
+            found = find_mentions(self.kb, question, self.is_word if forgiving else None)
+        mentions: list[Mention] = []
+        readings: list[Reading] = []
+        for mention in found:
+            own = sorted({edge for edge in self.kb.edges(mention.nodes)[0].tolist() if forgiving or edge % 2 == 0})
+            if (own or forgiving) and (len(mentions) < MAX_MENTIONS or self.rule == "paper"):
+                readings += [Reading(len(mentions), edge, Standing.STORED) for edge in own]
+                if forgiving:
+                    readings += [Reading(len(mentions), *rival) for rival in self._rivals(tuple(own))]
+                mentions.append(mention)
+        return Proposal(self.kb, question, mentions, readings)
+
+    def _shortlist(self, edges: tuple[int, ...]) -> list[tuple[int, Standing]]:
+        """The edges that a thing with these edges lacks, those of the most similar things first."""
+        kb, own = self.kb, np.array(edges, np.int32)
+        share = np.bincount(kb.companions(own), minlength=len(kb.edge_holders)) / max(1, len(own))
+        # A thing that is only ever a value could be the value of another relation, and a subject the subject of one.
+        direction = int(len(own) > 0 and (own % 2 == 1).all())
+        possible = (share > 0) | (np.arange(len(share)) % 2 == direction)
+        possible[own] = False
+        (rivals,) = possible.nonzero()
+        rivals = rivals[np.lexsort((-kb.edge_holders[rivals], -share[rivals]))[:MAX_RIVALS]]
+        taken = {(kb.relation_labels[edge >> 1].casefold(), edge & 1) for edge in edges}
+        return [
+            (edge, Standing.ABSENT if share[edge] >= 0.5 else Standing.FOREIGN)
+            for edge in rivals.tolist()
+            if (kb.relation_labels[edge >> 1].casefold(), edge & 1) not in taken
+        ]
+
+    def _substrings(self, question: str) -> list[Mention]:
+        kb, lowered = self.kb, question.lower()
+        texts = list(
+            dict.fromkeys(
+                text
+                for start in range(len(lowered))
+                for end in range(start + 1, len(lowered) + 1)
+                if (text := lowered[start:end]) == text.strip()
+            )
+        )
+        named = {}
+        for index, nodes, _ in kb.index.look_up([key_of(folded(text)) for text in texts]):
+            nodes = nodes[[kb.names[node].lower() == texts[index] for node in nodes.tolist()]]
+            if is_subject(kb, nodes):
+                named[texts[index]] = nodes
+        return [
+            Mention(*locate(question, text), Match.WHOLE, nodes)
+            for text, nodes in named.items()
+            if not any(text != other and text in other for other in named)
+        ]

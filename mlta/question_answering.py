@@ -1,0 +1,97 @@
+"""The "knowledge-base-qa" pipeline."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import islice
+from typing import Any
+
+from transformers import Pipeline
+
+from mlta.answering import Answerer
+from mlta.errors import InputError
+from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.locations import EXAMPLE_KB
+from mlta.results import Result
+from mlta.scoring import Scorer
+from mlta.shipped import DEFAULT_MODEL, load
+
+TASK = "knowledge-base-qa"
+CHUNK = 2048
+"""How many questions are held at once."""
+
+
+class KnowledgeBaseQAPipeline(Pipeline):
+    """Answers one-fact questions over a knowledge base.
+
+    A question gives a dict, a list or dataset of them gives a list, and a generator gives a generator. A question
+    is a text, or a mapping with a "question" field. `min_confidence` and `beam_size` overrule the model's config,
+    here or in a call.
+    """
+
+    _load_processor = True
+    _load_tokenizer = False
+    _load_image_processor = False
+    _load_feature_extractor = False
+
+    def __init__(
+        self, *args: Any, knowledge_base: Any = None, read_options: ReadOptions | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        sources = EXAMPLE_KB if knowledge_base is None else knowledge_base
+        self.knowledge_base = KnowledgeBase.load(sources, read_options)
+        model: Any = self.model
+        processor: Any = self.processor
+        self._answerer = Answerer(Scorer(model, processor), self.knowledge_base)
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if unknown := options.keys() - {"min_confidence", "beam_size"}:
+            raise TypeError(f"Unknown options {sorted(unknown)}. This pipeline takes min_confidence and beam_size.")
+        forward, after = ({name: options[name]} if name in options else {} for name in ("beam_size", "min_confidence"))
+        return {}, forward, after
+
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:  # type: ignore[override]
+        # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.
+        if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
+            return next(self._stream([inputs], 1, options))
+        results = self._stream(inputs, batch_size or self._batch_size or CHUNK, options)
+        return list(results) if isinstance(inputs, Sized) else results
+
+    def _stream(self, inputs: Iterable[Any], size: int, options: dict[str, Any]) -> Iterator[Result]:
+        _, forward, after = self._sanitize_parameters(**options)
+        remaining = iter(inputs)
+        while chunk := list(islice(remaining, size)):
+            scored = self._forward(self.preprocess(chunk), **(self._forward_params | forward))
+            yield from self.postprocess(scored, **(self._postprocess_params | after))
+
+    def preprocess(self, input_: Any, **_: Any) -> dict[str, Any]:
+        if any(isinstance(item, Mapping) and "question" not in item for item in input_):
+            raise InputError("A question given as a mapping needs a 'question' field.")
+        questions = [item["question"] if isinstance(item, Mapping) else item for item in input_]
+        return {"proposals": self._answerer.propose(questions)}
+
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        return input_tensors | {"scores": self._answerer.score(input_tensors["proposals"], **options)}
+
+    def postprocess(self, model_outputs: Any, **options: Any) -> list[Result]:
+        return self._answerer.decide(**model_outputs, **options)
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        """Save the model and its processor. The KB is not part of a checkpoint."""
+        self.model.save_pretrained(save_directory, **kwargs)
+        processor: Any = self.processor
+        processor.save_pretrained(save_directory)
+
+
+def pipeline(
+    knowledge_base: Any = None, model: str | os.PathLike[str] = DEFAULT_MODEL, **options: Any
+) -> KnowledgeBaseQAPipeline:
+    """A pipeline over a KB.
+
+    Args:
+        knowledge_base: Whatever `KnowledgeBase.load` takes. None is the example KB.
+        model: The name of a shipped checkpoint, a folder or a Hub id.
+        options: `min_confidence`, `beam_size`, `read_options` or `device`.
+    """
+    kb = KnowledgeBase.load(EXAMPLE_KB if knowledge_base is None else knowledge_base, options.pop("read_options", None))
+    network, processor = load(model)
+    return KnowledgeBaseQAPipeline(network, processor=processor, task=TASK, knowledge_base=kb, **options)

@@ -1,0 +1,159 @@
+"""Turns scored readings into a status and an answer."""
+
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlta.knowledge import KnowledgeBase
+from mlta.knowledge.arrays import Ints
+from mlta.knowledge.conditions import unmet_condition
+from mlta.knowledge.mentions import is_subject
+from mlta.knowledge.readings import Proposal, Reading, Standing
+
+Status = Literal["answered", "ambiguous", "unknown_entity", "no_such_fact", "unsure"]
+MAX_NAMESAKES = 20
+_MAX_ALTERNATIVES = 3
+_WORTH_LISTING = 0.01
+
+
+class Fact(TypedDict):
+    """One reading, with what the KB stores for it."""
+
+    answers: list[str]
+    answer_ids: list[str]
+    subject: str | None
+    subject_id: str | None
+    mention: str | None
+    relation: str | None
+    inverse: bool
+    confidence: float
+    sources: list[str]
+
+
+class Alternative(Fact):
+    details: dict[str, list[str]]
+    """Facts that tell this subject from others of the same name."""
+
+
+class Result(Fact):
+    question: str
+    status: Status
+    reason: str | None
+    alternatives: list[Alternative]
+
+
+def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: float) -> Result:
+    """The result for one question. `logits` has "none of these" first, then one score for each reading."""
+    readings = proposal.readings
+    if logits is None:
+        return _result(proposal, "unknown_entity", "the KB has nothing by a name in the question", _NOTHING, [])
+    shares = np.exp(logits - logits.max())
+    none, shares = shares[0] / shares.sum(), shares[1:] / shares.sum()
+    order = np.argsort(-logits[1:], kind="stable").tolist()
+    top = readings[order[0]]
+    stored = [index for index in order if readings[index].standing == Standing.STORED]
+    absent = _fact(proposal, top, proposal.mentions[top.mention].nodes[:1], shares[order[0]])
+    if not stored:
+        return _result(proposal, "no_such_fact", "the KB has no facts about it", absent, [])
+
+    listed = [stored[0], *(index for index in stored[1 : 1 + _MAX_ALTERNATIVES] if shares[index] >= _WORTH_LISTING)]
+    best = readings[stored[0]]
+    groups = _namesakes(proposal, best)
+    fact = _fact(proposal, best, groups[0], shares[stored[0]])
+    others: list[Alternative] = []
+    for index in listed[1:]:
+        other = _fact(proposal, readings[index], _namesakes(proposal, readings[index])[0], shares[index])
+        if set(other["answers"]) == set(fact["answers"]):  # Two ways to the same answer support each other.
+            fact["confidence"] = round(min(1.0, fact["confidence"] + other["confidence"]), 4)
+        else:
+            others.append({**other, "details": {}})
+    tied = _tell_apart(proposal, best, groups, fact["confidence"]) if len(groups) > 1 else []
+
+    if min_confidence <= 0:
+        if tied:
+            fact["confidence"] = tied[0]["confidence"]
+        return _result(proposal, "answered", None, fact, tied[1:] + others)
+    nearest: list[Alternative] = tied or [{**fact, "details": {}}]
+    if top.standing != Standing.STORED and absent["confidence"] > max(none, fact["confidence"]):
+        worth = nearest if fact["confidence"] >= _WORTH_LISTING else []
+        return _result(proposal, "no_such_fact", "the KB does not have this fact", absent, worth + others)
+    if condition := unmet_condition(proposal, best, int(groups[0][0])):
+        return _result(proposal, "unsure", f"one fact does not answer this: {condition}", fact, nearest + others)
+    if fact["confidence"] < min_confidence:
+        return _result(proposal, "unsure", "no fact fits the question well enough", fact, nearest + others)
+    if tied:
+        fact["subject_id"] = None
+        return _result(proposal, "ambiguous", "several things fit this name", fact, tied)
+    return _result(proposal, "answered", None, fact, others)
+
+
+_NOTHING = Fact(
+    answers=[],
+    answer_ids=[],
+    subject=None,
+    subject_id=None,
+    mention=None,
+    relation=None,
+    inverse=False,
+    confidence=0.0,
+    sources=[],
+)
+
+
+def _result(proposal: Proposal, status: Status, reason: str | None, fact: Fact, alternatives: list[Alternative]) -> Result:
+    result: Result = {"question": proposal.question, "status": status, **fact, "reason": reason, "alternatives": alternatives}
+    if status != "answered":
+        result["answers"], result["answer_ids"], result["sources"] = [], [], []
+    return result
+
+
+def _fact(proposal: Proposal, reading: Reading, nodes: Ints, confidence: float) -> Fact:
+    kb, first = proposal.kb, int(nodes[0])
+    values = {value.id: value for node in nodes.tolist() for value in kb.values(node, reading.edge)}.values()
+    return Fact(
+        answers=[value.name for value in values],
+        answer_ids=[value.id for value in values],
+        subject=kb.names[first],
+        subject_id=kb.ids[first],
+        mention=proposal.typed(proposal.mentions[reading.mention]),
+        relation=kb.relations[reading.edge >> 1],
+        inverse=bool(reading.edge & 1),
+        confidence=round(float(confidence), 4),
+        sources=list(dict.fromkeys(value.source for value in values)),
+    )
+
+
+def _namesakes(proposal: Proposal, reading: Reading) -> list[Ints]:
+    """The holders of a reading: one group if it does not matter which is meant, else each on its own."""
+    kb, holders = proposal.kb, proposal.holders(reading)
+    if len(holders) == 1:
+        return [holders]
+    # "Sales" and "sales" in one column are one value.
+    names = {" ".join(kb.names[node].casefold().split()) for node in holders[: MAX_NAMESAKES + 1].tolist()}
+    spelled = {kb.names[node] for node in holders[: MAX_NAMESAKES + 1].tolist()}
+    if len(names) == 1 and len(spelled) == len(holders) and not is_subject(kb, holders):
+        return [holders]
+    first = set(kb.targets(int(holders[0]), reading.edge).tolist())
+    if all(set(kb.targets(node, reading.edge).tolist()) == first for node in holders[1:].tolist()):
+        return [holders[:1]]
+    return [holders[index : index + 1] for index in range(min(len(holders), MAX_NAMESAKES))]
+
+
+def _tell_apart(proposal: Proposal, reading: Reading, groups: list[Ints], confidence: float) -> list[Alternative]:
+    kb = proposal.kb
+    known = [_known(kb, int(nodes[0]), reading.edge) for nodes in groups]
+    alternatives: list[Alternative] = []
+    for nodes, own in zip(groups, known, strict=True):
+        differing = [(name, values) for name, values in own.items() if any(other.get(name) != values for other in known)]
+        fact = _fact(proposal, reading, nodes, confidence / len(groups))
+        alternatives.append({**fact, "details": dict(differing[:3])})
+    return alternatives
+
+
+def _known(kb: KnowledgeBase, node: int, asked: int) -> dict[str, list[str]]:
+    edges = [edge for edge in kb.edges(np.array([node]))[0].tolist() if edge % 2 == 0 and edge != asked]
+    return {
+        kb.relation_labels[edge >> 1]: [kb.names[value] for value in kb.targets(node, edge)[:3].tolist()]
+        for edge in edges[:20]
+    }

@@ -1,0 +1,85 @@
+import pytest
+
+from mlta import KnowledgeBase
+from mlta.knowledge.readings import Proposer, Standing
+from mlta.knowledge.text import locate
+
+ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter"}
+NAMES = ["Zoë Åkerlund", "Daniel Marsh", "Elisabeth Quarrie", "Łukasz Orlov", "db-02", "Slovakia", "Gambia", "Iran",
+         "The Long Winter Road", "東京タワー", "C++", "C", "v3.10", "Henry VIII", "Hale, Nora", "Ida B. Wellcome"]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def propose():
+    kb = KnowledgeBase.load([(name, "phone", f"0{index}77") for index, name in enumerate(NAMES)])
+    return Proposer(kb, "forgiving", ORDINARY.__contains__)
+
+
+def found(proposal):
+    return {proposal.kb.names[node] for mention in proposal.mentions for node in mention.nodes}
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("ZOE AKERLUND phone", "Zoë Åkerlund"),
+        ("what is Zoe\u0308's phone", "Zoë Åkerlund"),
+        ("zoes phone", "Zoë Åkerlund"),
+        ("phone of akerlund", "Zoë Åkerlund"),
+        ("call akrelund", "Zoë Åkerlund"),
+        ("lukasz orlov?", "Łukasz Orlov"),
+        ("elizabeth quarie phone", "Elisabeth Quarrie"),
+        ("phone of DB 02", "db-02"),
+        ("phone of db02", "db-02"),
+        ("where is long winter road", "The Long Winter Road"),
+        ("where is winter road", "The Long Winter Road"),
+        ("東京タワーの電話は", "東京タワー"),
+        ("who made C++?", "C++"),
+        ("who is nora hale", "Hale, Nora"),
+        ("who is ida wellcome", "Ida B. Wellcome"),
+        ("whose phone is 0377", "0377"),
+    ],
+)
+def test_linking_forgives(propose, question, name):
+    assert found(propose(question)) == {name}
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["phone of db-03", "phone of db-02-b", "phone of db-021", "phone of Slovenia", "zambia phone", "iraq phone",
+     "Peter Marsh phone", "elisabeth marsh phone", "Daniela Marsh phone", "Daniel Brook's phone", "phone of v31.0",
+     "phone of henry vii", "whose phone is 377", "who made C#"],
+)  # fmt: skip
+def test_linking_does_not_forgive_its_way_to_another_thing(propose, question):
+    assert found(propose(question)) == set()
+
+
+def test_spans_point_into_the_question_as_typed(propose):
+    proposal = propose("İ  asked: Zoë  Åkerlund's phone?")
+    assert [proposal.typed(mention) for mention in proposal.mentions] == ["Zoë  Åkerlund"]
+
+
+def test_the_papers_rule_takes_substrings_and_drops_nested_names():
+    kb = KnowledgeBase.load([("red lake", "r1", "x"), ("lake", "r2", "x"), ("ire", "r3", "x"), ("Red Lake", "r4", "x")])
+    rows = {rule: Proposer(kb, rule)("who directed Red Lake").row() for rule in ("paper", "words")}
+    assert rows["paper"]["subject_candidates"] == ["ire", "Red Lake"]
+    assert rows["paper"]["relation_candidates"] == ["r3", "r1", "r4"]
+    assert rows["words"]["subject_candidates"] == ["Red Lake", "lake".title()]
+
+
+def test_rivals_come_from_similar_things_and_are_bounded():
+    facts = [("Ann", "desk", "1"), ("Ann", "boss", "Bea"), ("Bea", "desk", "2"), ("Hut", "height", "3")]
+    proposal = Proposer(kb := KnowledgeBase.load(facts), "forgiving")("Bea")
+    standings = {(kb.relations[own.edge >> 1], own.edge & 1): own.standing for own in proposal.readings}
+    assert standings == {("desk", 0): 0, ("boss", 1): 0, ("boss", 0): Standing.ABSENT, ("height", 0): Standing.FOREIGN}
+    wide = KnowledgeBase.load([("Ann", "desk", "1"), *(("Bea", f"r{index}", "2") for index in range(500))])
+    assert len(Proposer(wide, "forgiving")("Ann").readings) == 41
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "span"),
+    [("where is e about", "e", (9, 10)), ("is bobs pub open", "bob's pub", (3, 11)), ("a songs", "song", (2, 6)),
+     ("who", "nobody", (-1, -1))],
+)  # fmt: skip
+def test_locate(question, name, span):
+    assert locate(question, name) == span

@@ -1,0 +1,109 @@
+"""The status that follows from given scores, with no model."""
+
+import numpy as np
+import pytest
+
+from mlta import KnowledgeBase
+from mlta.knowledge.readings import Proposer
+from mlta.results import decide
+
+TOWNS = """town,state,mayor,population,twin,coastal
+Springfield,Illinois,Ann Reed,114000,Ashby,no
+Springfield,Missouri,Bo Lund,169000,,no
+Ashby,Illinois,Cy Park,900,,yes
+Dover,Ohio,,13000,Ashby,yes
+"""
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    path = tmp_path_factory.mktemp("towns") / "towns.csv"
+    path.write_text(TOWNS)
+    kb = KnowledgeBase.load(path)
+
+    def ask(question, relation, inverse=False, none=-20, threshold=0.5, about=""):
+        proposal = Proposer(kb, "forgiving", lambda word: True)(question)
+        scores = [
+            10 * (own.edge == kb.edge(relation, inverse)) - 9 * (about not in proposal.typed(proposal.mentions[own.mention]))
+            - own.standing
+            for own in proposal.readings
+        ]  # fmt: skip
+        return decide(proposal, np.array([none, *scores], float) if scores else None, threshold)
+
+    return ask
+
+
+def test_an_answer_has_its_fact_and_source(ask):
+    result = ask("who runs ashby?", "mayor")
+    assert result.pop("confidence") > 0.99
+    assert result == {
+        "question": "who runs ashby?",
+        "status": "answered",
+        "answers": ["Cy Park"],
+        "answer_ids": ["Cy Park"],
+        "subject": "Ashby",
+        "subject_id": "Ashby",
+        "mention": "ashby",
+        "relation": "mayor",
+        "inverse": False,
+        "sources": ["towns.csv:4"],
+        "reason": None,
+        "alternatives": [],
+    }
+
+
+def test_namesakes_are_ambiguous_unless_the_relation_a_qualifier_or_the_answer_settles_it(ask):
+    result = ask("mayor of Springfield", "mayor")
+    assert (result["status"], result["answers"]) == ("ambiguous", [])
+    assert sorted(other["details"]["state"] for other in result["alternatives"]) == [["Illinois"], ["Missouri"]]
+    assert ask("twin of Springfield", "twin")["answers"] == ["Ashby"]
+    assert ask("Springfield coastal", "coastal")["answers"] == ["no"]
+    for question in ("mayor of Springfield, Missouri", "mayor of springfield (missouri)", "Springfield in Missouri mayor"):
+        assert ask(question, "mayor", about="pringfield")["answers"] == ["Bo Lund"]
+
+
+def test_each_refusal_and_what_overrules_it(ask):
+    assert ask("mayor of Paris", "mayor")["status"] == ask("mayor of Paris", "mayor", threshold=0)["status"] == "unknown_entity"
+    for question, settings, status in [
+        ("mayor of Dover", {}, "no_such_fact"),
+        ("mayor of Ashby", {"none": 12}, "unsure"),
+        ("mayor of Springfield", {}, "ambiguous"),
+    ]:
+        assert ask(question, "mayor", **settings)["status"] == status
+        assert ask(question, "mayor", threshold=0, **settings)["answers"]
+
+
+@pytest.mark.parametrize(
+    ("question", "relation", "inverse", "about"),
+    [
+        ("population of Ashby in 2010", "population", False, ""),
+        ("population of Ashby last year", "population", False, ""),
+        ("population of ashby, ohio", "population", False, "ashby"),
+        ("population of Ashby in Texas", "population", False, ""),
+        ("population of West Ashby", "population", False, ""),
+        ("how many towns are in Illinois", "state", True, ""),
+        ("which towns aren't in Illinois", "state", True, ""),
+        ("which is the largest town in Illinois", "state", True, ""),
+        ("which towns in ohio are twinned with ashby", "twin", True, "ashby"),
+        ("is Ashby in Illinois", "state", False, "Ashby"),
+        ("does Ashby have more people than Dover", "population", False, "Ashby"),
+    ],
+)
+def test_a_question_beyond_one_fact_gets_no_answer(ask, question, relation, inverse, about):
+    result = ask(question, relation, inverse, about=about)
+    assert result["status"] == "unsure" and "one fact" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("question", "relation", "answer"),
+    [
+        ("how many people live in Ashby", "population", "900"),
+        ("population of Ashby, Illinois", "population", "900"),
+        ("can you tell me the mayor of Ashby", "mayor", "Cy Park"),
+        ("I don't remember the mayor of Ashby", "mayor", "Cy Park"),
+        ("Who Is The Mayor Of Ashby Now", "mayor", "Cy Park"),
+        ("is Ashby in Ohio or Illinois", "state", "Illinois"),
+    ],
+)
+def test_questions_that_only_look_like_it_are_answered(ask, question, relation, answer):
+    assert ask(question, relation, about="Ashby")["answers"] == [answer]

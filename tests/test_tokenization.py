@@ -1,0 +1,42 @@
+import pytest
+
+import mlta
+from mlta.tokenization.relation_text import level_tokens, relation_phrase
+
+
+def test_the_table_look_up_equals_the_tokenizer_in_any_script():
+    tokenizer = mlta.CharacterTokenizer.from_texts(["who wrote 夜の海 <pad>", "кто автор"], min_count=1)
+    texts = ["Who 夜の海?", "КТО <pad>", "é"]
+    for ids, expected in zip(tokenizer.to_array(texts), tokenizer(texts)["input_ids"], strict=True):
+        assert ids[ids >= 0].tolist() == expected
+    assert tokenizer.decode(tokenizer("Кто 夜の海")["input_ids"]) == "кто 夜の海"
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("birthPlace", "birth place"),
+        ("BIRTH_PLACE", "birth place"),
+        ("HTTPPort", "http port"),
+        ("CPUs", "cpus"),
+        ("/people/person/place_of_birth", "person place of birth"),
+        ("/film/actor/film./film/performance/character", "actor film character"),
+        ("___", "___"),
+    ],
+)
+def test_relations_are_read_as_words(name, phrase):
+    assert relation_phrase(name) == phrase
+
+
+def test_the_three_levels_are_the_papers():
+    name = "/people/person/place_of_birth"
+    assert level_tokens(name, "relation") == [name]
+    assert level_tokens(name, "word") == ["/", "people", "/", "person", "/", "place", "_", "of", "_", "birth"]
+    assert level_tokens(name, "character") == list(name)
+
+
+def test_dictionaries_keep_the_most_frequent_tokens_up_to_the_papers_sizes():
+    relations = [f"/a/b/w{index}" for index in range(9000)] + ["/a/b/w8999"]
+    vocabularies = dict(mlta.MltaProcessor.from_data(["q"], relations).vocabularies)
+    assert [len(vocabularies[level]) - 1 for level in ("relation", "word")] == [8000, 5000]
+    assert vocabularies["relation"][1] == "/a/b/w8999"
