@@ -95,7 +95,10 @@ def main():
     parser.add_argument("--training-rows", type=int, default=1536)
     args = parser.parse_args()
     keep_freed_memory()
-    rates = {"evaluate": time_evaluation(args.data, args.split), "training": time_training(args.data, args.training_rows)}
+    rates = {
+        "evaluate": time_evaluation(args.data, args.split),
+        "training": time_training(args.data, args.training_rows),
+    }
     for name, (plain, tuned) in rates.items():
         print(f"{name}: plain {plain:,.0f}/s, tuned {tuned:,.0f}/s, {tuned / plain:.1f}x (target {TARGETS[name]}x)")
     return any(tuned / plain < TARGETS[name] for name, (plain, tuned) in rates.items())

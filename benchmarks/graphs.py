@@ -1,6 +1,6 @@
 """The default model over a public graph, with no refusals, beside two baselines.
 
-    python benchmarks/graphs.py QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
+python benchmarks/graphs.py QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
 """
 
 import argparse

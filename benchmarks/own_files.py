@@ -43,7 +43,9 @@ def main():
                     if args.errors and name == "mlta" and not all(outcomes[-1].values()):
                         shown = [result[key] for key in ("status", "mention", "relation", "inverse", "confidence")]
                         print(f"  {row['question']!r} {row['answers'][:2]}:", *shown, result["reason"] or "")
-            counts = [f"{key} {own['accuracy']:.1%} of {own['total']}" for key, own in sorted(accuracies(outcomes).items())]
+            counts = [
+                f"{key} {own['accuracy']:.1%} of {own['total']}" for key, own in sorted(accuracies(outcomes).items())
+            ]
             median, slow = (1000 * statistics.quantiles(seconds, n=20)[index] for index in (9, 18))
             print(f"{folder.name}, {name}: {', '.join(counts)}; {median:.1f} ms a question, {slow:.1f} at p95")
 

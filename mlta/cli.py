@@ -69,7 +69,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument("--data", metavar="PATH", help="a folder or one file (default: download SimpleQuestions)")
     evaluate.add_argument("--split", default="test", metavar="NAME")
     evaluate.add_argument("--predictions", metavar="FILE", help="write one JSON line for each question")
-    evaluate.add_argument("--candidates", choices=["words", "paper", "forgiving"], help="the rule that finds them in a KB")
+    evaluate.add_argument(
+        "--candidates", choices=["words", "paper", "forgiving"], help="the rule that finds them in a KB"
+    )
     evaluate.add_argument("--precision", choices=["fp32", "bf16"], help="default: what the hardware does faster")
 
     for own in (ask, train, evaluate):

@@ -24,7 +24,13 @@ logger = logging.getLogger("mlta")
 
 def _read_options(args: Namespace) -> ReadOptions:
     return ReadOptions(
-        args.shape, args.name_column, tuple(args.alias_column), args.separator, args.encoding, args.header, args.language
+        args.shape,
+        args.name_column,
+        tuple(args.alias_column),
+        args.separator,
+        args.encoding,
+        args.header,
+        args.language,
     )
 
 
@@ -99,7 +105,17 @@ def train(args: Namespace) -> int:
     _start_torch()
     from mlta.training.train import train
 
-    train(args.recipe, args.output_dir, args.data, args.kb, args.model, args.set, args.flags, args.pack, _read_options(args))
+    train(
+        args.recipe,
+        args.output_dir,
+        args.data,
+        args.kb,
+        args.model,
+        args.set,
+        args.flags,
+        args.pack,
+        _read_options(args),
+    )
     return 0
 
 

@@ -13,7 +13,11 @@ from mlta.limits import check_question
 def read_question_lines(source: str) -> Iterator[str | InputError]:
     """Each question of a file, or of standard input for "-". A bad line gives its error, and the others go on."""
     name = "standard input" if source == "-" else source
-    lines = (line.rstrip("\r\n").removeprefix("\ufeff") for line in sys.stdin) if source == "-" else read_lines(Path(source))
+    lines = (
+        (line.rstrip("\r\n").removeprefix("\ufeff") for line in sys.stdin)
+        if source == "-"
+        else read_lines(Path(source))
+    )
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:

@@ -101,8 +101,16 @@ _NOTHING = Fact(
 )
 
 
-def _result(proposal: Proposal, status: Status, reason: str | None, fact: Fact, alternatives: list[Alternative]) -> Result:
-    result: Result = {"question": proposal.question, "status": status, **fact, "reason": reason, "alternatives": alternatives}
+def _result(
+    proposal: Proposal, status: Status, reason: str | None, fact: Fact, alternatives: list[Alternative]
+) -> Result:
+    result: Result = {
+        "question": proposal.question,
+        "status": status,
+        **fact,
+        "reason": reason,
+        "alternatives": alternatives,
+    }
     if status != "answered":
         result["answers"], result["answer_ids"], result["sources"] = [], [], []
     return result
@@ -145,7 +153,9 @@ def _tell_apart(proposal: Proposal, reading: Reading, groups: list[Ints], confid
     known = [_known(kb, int(nodes[0]), reading.edge) for nodes in groups]
     alternatives: list[Alternative] = []
     for nodes, own in zip(groups, known, strict=True):
-        differing = [(name, values) for name, values in own.items() if any(other.get(name) != values for other in known)]
+        differing = [
+            (name, values) for name, values in own.items() if any(other.get(name) != values for other in known)
+        ]
         fact = _fact(proposal, reading, nodes, confidence / len(groups))
         alternatives.append({**fact, "details": dict(differing[:3])})
     return alternatives

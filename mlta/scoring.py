@@ -63,7 +63,11 @@ class Scorer:
                         parts = list(pool.map(run, batches))
                 finally:
                     torch.set_num_threads(threads)
-        scores = {index: own for batch, part in zip(batches, parts, strict=True) for index, own in zip(batch, part, strict=True)}
+        scores = {
+            index: own
+            for batch, part in zip(batches, parts, strict=True)
+            for index, own in zip(batch, part, strict=True)
+        }
         return [scores[index] for index in range(len(rows))]
 
     def _refresh(self) -> None:
@@ -96,7 +100,9 @@ class Scorer:
                 self._vectors.update(zip(new, vectors, strict=True))
             output = self.model(
                 **{name: tensor.to(device) for name, tensor in inputs.items() if name != "labels"},
-                relation_vectors=torch.stack([self._vectors[relation] for relation in relations]) if relations else None,
+                relation_vectors=torch.stack([self._vectors[relation] for relation in relations])
+                if relations
+                else None,
                 beam_size=beam_size,
             )
         counts = (inputs["reading_mentions"] >= 0).sum(1).tolist()

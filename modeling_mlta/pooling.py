@@ -121,9 +121,7 @@ class TargetAttention(nn.Module):
         self.query = nn.Parameter(torch.empty(levels, attention_size, width))
         self.score = nn.Parameter(torch.empty(levels, attention_size))
 
-    def forward(
-        self, states: Tensor, layout: Layout, relations: Tensor, pairs: Tensor
-    ) -> tuple[Tensor, list[Tensor]]:
+    def forward(self, states: Tensor, layout: Layout, relations: Tensor, pairs: Tensor) -> tuple[Tensor, list[Tensor]]:
         """states [N, d], relations [R, L, d], (variant, relation) pairs sorted by variant [P, 2]
 
         Returns the pooled question of each pair [P, L, d], and each variant's weights [L, its pairs, its tokens].

@@ -64,7 +64,7 @@ def test_the_papers_rule_takes_substrings_and_drops_nested_names():
     rows = {rule: Proposer(kb, rule)("who directed Red Lake").row() for rule in ("paper", "words")}
     assert rows["paper"]["subject_candidates"] == ["ire", "Red Lake"]
     assert rows["paper"]["relation_candidates"] == ["r3", "r1", "r4"]
-    assert rows["words"]["subject_candidates"] == ["Red Lake", "lake".title()]
+    assert rows["words"]["subject_candidates"] == ["Red Lake", "Lake"]
 
 
 def test_rivals_come_from_similar_things_and_are_bounded():

@@ -98,7 +98,9 @@ def test_attention_covers_exactly_the_question(rows):
         length, subjects = len(row["question"]), len(row["subject_candidates"])
         readings = output.relation_attention[index, : subjects * len(row["relation_candidates"]), :, :length]
         torch.testing.assert_close(readings.sum(2), torch.ones(len(readings), 3))
-        torch.testing.assert_close(output.linking_attention[index, :subjects, :, :length].sum(2), torch.ones(subjects, 2))
+        torch.testing.assert_close(
+            output.linking_attention[index, :subjects, :, :length].sum(2), torch.ones(subjects, 2)
+        )
 
 
 def test_bf16_stays_near_fp32_and_trains(rows):

@@ -58,12 +58,20 @@ def test_namesakes_are_ambiguous_unless_the_relation_a_qualifier_or_the_answer_s
     assert sorted(other["details"]["state"] for other in result["alternatives"]) == [["Illinois"], ["Missouri"]]
     assert ask("twin of Springfield", "twin")["answers"] == ["Ashby"]
     assert ask("Springfield coastal", "coastal")["answers"] == ["no"]
-    for question in ("mayor of Springfield, Missouri", "mayor of springfield (missouri)", "Springfield in Missouri mayor"):
+    for question in (
+        "mayor of Springfield, Missouri",
+        "mayor of springfield (missouri)",
+        "Springfield in Missouri mayor",
+    ):
         assert ask(question, "mayor", about="pringfield")["answers"] == ["Bo Lund"]
 
 
 def test_each_refusal_and_what_overrules_it(ask):
-    assert ask("mayor of Paris", "mayor")["status"] == ask("mayor of Paris", "mayor", threshold=0)["status"] == "unknown_entity"
+    assert (
+        ask("mayor of Paris", "mayor")["status"]
+        == ask("mayor of Paris", "mayor", threshold=0)["status"]
+        == "unknown_entity"
+    )
     for question, settings, status in [
         ("mayor of Dover", {}, "no_such_fact"),
         ("mayor of Ashby", {"none": 12}, "unsure"),

@@ -30,7 +30,10 @@ def test_facts_go_both_ways_count_once_and_cite_their_line(source, tmp_path):
     KnowledgeBase.build(source, tmp_path / "kb")
     kb = pickle.loads(pickle.dumps(KnowledgeBase.load(tmp_path / "kb")))
     assert len(kb) == 3
-    assert [(v.name, v.source) for v in kb.follow("Ada", "wrote")] == [("Notes", "facts.csv:2"), ("Letters", "facts.csv:3")]
+    assert [(v.name, v.source) for v in kb.follow("Ada", "wrote")] == [
+        ("Notes", "facts.csv:2"),
+        ("Letters", "facts.csv:3"),
+    ]
     assert names(kb.follow("Notes", "wrote", inverse=True)) == ["Ada", "Bo"]
     assert kb.follow("Nobody", "wrote") == kb.follow("Ada", "read") == kb.follow("Notes", "wrote") == []
 

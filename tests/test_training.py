@@ -59,7 +59,9 @@ def test_the_papers_recipe_runs_from_raw_questions_and_stops_early(run, tmp_path
     assert run("train", "mlta-paper", *inputs, *SMALL, "--learning_rate", 1e-9, "--output-dir", tmp_path / "m")[0] == 0
     assert json.loads((tmp_path / "m" / "train_results.json").read_text())["epoch"] == 4
     scores = json.loads(run("evaluate", "--model", tmp_path / "m", *inputs, "--candidates", "paper", "--json")[1])
-    assert {name: own["total"] for name, own in scores.items()} == dict.fromkeys(["subject", "relation", "joint", "id", "answer"], 16)
+    assert {name: own["total"] for name, own in scores.items()} == dict.fromkeys(
+        ["subject", "relation", "joint", "id", "answer"], 16
+    )
     assert scores["subject"]["correct"] == scores["answer"]["correct"] == 16
     assert scores["id"]["correct"] == scores["relation"]["correct"] < 16
 
@@ -84,7 +86,9 @@ def test_bad_training_input_is_one_message(run, data, tmp_path, flags, message):
 def test_a_stock_trainer_takes_the_loader_collator_and_metric(data, tmp_path):
     sets = mlta.load_candidate_sets(data)
     model, processor = tiny_model(make_rows(50))
-    arguments = TrainingArguments(tmp_path, learning_rate=0.02, remove_unused_columns=False, use_cpu=True, save_strategy="no")
+    arguments = TrainingArguments(
+        tmp_path, learning_rate=0.02, remove_unused_columns=False, use_cpu=True, save_strategy="no"
+    )
     collator = mlta.MltaDataCollator(processor)
     trainer = Trainer(model, arguments, collator, sets["train"], sets["valid"], compute_metrics=mlta.compute_metrics)
     before = trainer.evaluate()

@@ -72,7 +72,9 @@ class MltaProcessor(ProcessorMixin):
             for relation, count in uses.items():
                 for token in level_tokens(relation, level):
                     counts[token] += count
-            vocabularies.append((level, ["<unk>", *(token for token, _ in counts.most_common(DICTIONARY_SIZES[level]))]))
+            vocabularies.append(
+                (level, ["<unk>", *(token for token, _ in counts.most_common(DICTIONARY_SIZES[level]))])
+            )
         return cls(CharacterTokenizer.from_texts(texts), vocabularies)
 
     @property
@@ -96,13 +98,17 @@ class MltaProcessor(ProcessorMixin):
         names = [row["subject_candidates"] or [""] for row in rows]
         spans = [row.get("subject_spans") or _find(row["question"], own) for row, own in zip(rows, names, strict=True)]
         questions = [row["question"] for row in rows]
-        arrays = self._masked_variants(questions, spans) if self.masks_mentions else self._typed_variants(questions, spans)
+        arrays = (
+            self._masked_variants(questions, spans) if self.masks_mentions else self._typed_variants(questions, spans)
+        )
         arrays["mention_matches"] = _pad(
             [row.get("subject_matches") or [0] * len(own) for row, own in zip(rows, names, strict=True)]
         )
         if self.encode_names:
             distinct: dict[str, int] = {}
-            arrays["mention_names"] = _pad([[distinct.setdefault(name, len(distinct)) for name in own] for own in names])
+            arrays["mention_names"] = _pad(
+                [[distinct.setdefault(name, len(distinct)) for name in own] for own in names]
+            )
             arrays["name_input_ids"] = (
                 _pad(self._wrap(self._pieces(list(distinct))))
                 if self.masks_mentions
@@ -160,8 +166,14 @@ class MltaProcessor(ProcessorMixin):
         tails = self._pieces([questions[row][max(0, end) :].rstrip(" ?？.!") for row, _, end in cuts])
         masks = [[self.tokenizer.mask_token_id] if start >= 0 else [] for _, start, _ in cuts]
         ids = self._wrap(head + mask + tail for head, mask, tail in zip(heads, masks, tails, strict=True))
-        places = np.array([len(self._frame[0]) + len(head) if mask else -1 for head, mask in zip(heads, masks, strict=True)])
-        return {"input_ids": _pad(ids), "mention_variants": variants, "mention_spans": np.stack([places[variants]] * 2, 2)}
+        places = np.array(
+            [len(self._frame[0]) + len(head) if mask else -1 for head, mask in zip(heads, masks, strict=True)]
+        )
+        return {
+            "input_ids": _pad(ids),
+            "mention_variants": variants,
+            "mention_spans": np.stack([places[variants]] * 2, 2),
+        }
 
     @cached_property
     def _backend(self) -> Any:
@@ -198,7 +210,9 @@ def _find(question: str, names: Sequence[str]) -> list[tuple[int, int]]:
 def _readings(row: Row, subjects: int, relations: dict[Relation, int]) -> tuple[list[int], list[int], list[int]]:
     """Each reading's mention, relation and standing. New relations are added to `relations`."""
     names = row.get("relation_candidates") or []
-    keys = zip(names, row.get("reading_inverse") or repeat(False), row.get("reading_evidence") or repeat(""), strict=False)
+    keys = zip(
+        names, row.get("reading_inverse") or repeat(False), row.get("reading_evidence") or repeat(""), strict=False
+    )
     chosen = [relations.setdefault(key, len(relations)) for key in keys]
     standings = list(row.get("reading_standings") or [0] * len(names))
     if row.get("reading_subjects") is not None:

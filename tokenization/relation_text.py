@@ -14,7 +14,9 @@ def relation_words(name: str) -> tuple[str, ...]:
     padded = f" {name} "
     spaced = "".join(
         f" {here}" if here.isupper() and (before.islower() or (before.isupper() and _lower_run(after))) else here
-        for (before, here), after in zip(pairwise(padded), (padded[i : i + 2] for i in range(2, len(padded))), strict=False)
+        for (before, here), after in zip(
+            pairwise(padded), (padded[i : i + 2] for i in range(2, len(padded))), strict=False
+        )
     )
     return tuple(_WORD.findall(spaced.lower())) or (name,)
 

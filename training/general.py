@@ -57,7 +57,8 @@ class General:
         propose, evidence = partial(proposer_for, self.processor), self.processor.evidence
         collator = MltaDataCollator(self.processor, **self.recipe.collator)
         paths = sorted(schema_files.FOLDER.glob("*.toml"))[: self.recipe.general["schemas"]]
-        level, logger.level = logger.level, logging.WARNING
+        level = logger.level
+        logger.setLevel(logging.WARNING)
         try:
             worlds = [World(schema_files.read_schema(path), f"{seed}{path.name}", propose, evidence) for path in paths]
         finally:
@@ -65,7 +66,9 @@ class General:
         rng = random.Random(0)
         self.valid = [row for world in worlds[::_LEFT_OUT] for _ in range(8) for row in world.table(TABLE_SIZE, rng)]
         del worlds[::_LEFT_OUT]
-        sources: list[tuple[Table, float]] = [(lambda rng: rng.choice(worlds).table(TABLE_SIZE, rng), _SHARES["schemas"])]
+        sources: list[tuple[Table, float]] = [
+            (lambda rng: rng.choice(worlds).table(TABLE_SIZE, rng), _SHARES["schemas"])
+        ]
         for rows in data:
             if "subject_candidates" in rows[0]:
                 sources.append((pooled_tables(rows, collator), _SHARES["pools"]))

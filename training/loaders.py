@@ -36,7 +36,9 @@ def load_candidate_sets(folder: StrPath, splits: Sequence[str] = SPLITS) -> Data
     return _load(folder, splits, _CANDIDATES)
 
 
-def generate_candidate_sets(questions: Iterable[Mapping[str, Any]], knowledge_base: Any, rule: str = "words") -> Dataset:
+def generate_candidate_sets(
+    questions: Iterable[Mapping[str, Any]], knowledge_base: Any, rule: str = "words"
+) -> Dataset:
     """The candidates of labelled questions in any KB, by the rule "words", "paper" or "forgiving".
 
     Every question is kept, whether or not its subject is found.

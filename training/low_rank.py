@@ -31,7 +31,9 @@ class LowRank:
 
     def merge(self) -> dict[str, Tensor]:
         """Make the model an ordinary one again, and return what was trained, in fp16 as it ships."""
-        trained = {name: weight.detach().half() for name, weight in self.model.named_parameters() if weight.requires_grad}
+        trained = {
+            name: weight.detach().half() for name, weight in self.model.named_parameters() if weight.requires_grad
+        }
         for layer, hook in zip(self.layers, self.hooks, strict=True):
             hook.remove()
             delattr(layer, DOWN)

@@ -23,7 +23,9 @@ def accuracies(outcomes: Iterable[Mapping[str, bool]]) -> dict[str, Accuracy]:
             count = counts.setdefault(name, [0, 0])
             count[0] += bool(right)
             count[1] += 1
-    return {name: Accuracy(accuracy=right / total, correct=right, total=total) for name, (right, total) in counts.items()}
+    return {
+        name: Accuracy(accuracy=right / total, correct=right, total=total) for name, (right, total) in counts.items()
+    }
 
 
 def compute_metrics(prediction: "EvalPrediction") -> dict[str, float]:

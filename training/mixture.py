@@ -73,7 +73,9 @@ def graph_tables(rows: list[Row]) -> Table:
         subjects = {row["right_subjects"][0], *rng.sample(range(count), min(count, 2))}
         seen: dict[int, int] = defaultdict(int)
         kept = []
-        for index, (subject, standing) in enumerate(zip(row["reading_subjects"], row["reading_standings"], strict=True)):
+        for index, (subject, standing) in enumerate(
+            zip(row["reading_subjects"], row["reading_standings"], strict=True)
+        ):
             seen[subject] += standing > 0
             if subject in subjects and (seen[subject] <= 4 or index in row["right_relations"]):
                 kept.append(index)

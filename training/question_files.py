@@ -26,7 +26,9 @@ def _texts(value: object) -> bool:
 
 _FIELDS: dict[str, tuple[Callable[[object], bool], str]] = {
     **dict.fromkeys(("subject", "subject_id", "relation", "answer_id"), (_text, "text")),
-    **dict.fromkeys(("subject_candidates", "relation_candidates", "answer_ids", "answers"), (_texts, "a list of names")),
+    **dict.fromkeys(
+        ("subject_candidates", "relation_candidates", "answer_ids", "answers"), (_texts, "a list of names")
+    ),
     "inverse": (lambda value: isinstance(value, bool), "true or false"),
 }
 

@@ -27,13 +27,19 @@ class Recipe:
         for setting in settings:
             name, equals, text = setting.partition("=")
             if not equals or name not in (*config_fields, *general):
-                raise InputError(f"--set {setting}: expected NAME=VALUE, with one of {', '.join([*config_fields, *general])}.")
+                raise InputError(
+                    f"--set {setting}: expected NAME=VALUE, with one of {', '.join([*config_fields, *general])}."
+                )
             try:
                 value = json.loads(text)
             except json.JSONDecodeError:
                 value = text.split(",") if name == "relation_levels" else text
-            if name in general and not (value in ("none", "kind", "example") if name == "evidence" else _is_count(value)):
-                raise InputError(f"--set {setting}: evidence is none, kind or example, and the others are counts above 1.")
+            if name in general and not (
+                value in ("none", "kind", "example") if name == "evidence" else _is_count(value)
+            ):
+                raise InputError(
+                    f"--set {setting}: evidence is none, kind or example, and the others are counts above 1."
+                )
             (general if name in general else config)[name] = value
         return replace(self, config=config, general=general)
 

@@ -4,8 +4,7 @@ import random
 import re
 import string
 
-_OPENINGS = """can you tell me | hey, | quick question: | do you know | please tell me | remind me | i need to know | \
-ok so | could you check | look up | any idea | i forget, | hi,""".split(" | ")
+_OPENINGS = ["can you tell me", "hey,", "quick question:", "do you know", "please tell me", "remind me", "i need to know", "ok so", "could you check", "look up", "any idea", "i forget,", "hi,"]
 _CLOSINGS = ["please", "again", "thanks", "pls", "exactly", "now", "at the moment", "here", "currently", "on file"]
 
 

@@ -84,5 +84,7 @@ def populate(schema: Schema, rng: random.Random) -> tuple[dict[str, list[str]], 
         for index, thing in enumerate(things[column.subject]):
             others = [value for value in values if value != thing]
             if others and (index == 0 or rng.random() < 0.85):
-                facts += [(thing, name, value) for value in rng.sample(others, 1 + (len(others) > 4 and index % 4 == 1))]
+                facts += [
+                    (thing, name, value) for value in rng.sample(others, 1 + (len(others) > 4 and index % 4 == 1))
+                ]
     return things, facts

@@ -97,7 +97,11 @@ class World:
         """A question in the heading's own words."""
         noun = rng.choice(self.schema.nouns[column.subject])
         if _VERB_HEADING.search(heading.words):
-            forms = ["{s} {h}", "{s} {h} what", "{s} {h} who"] if inverse == heading.flipped else ["what {h} {s}", "who {h} {s}"]
+            forms = (
+                ["{s} {h}", "{s} {h} what", "{s} {h} who"]
+                if inverse == heading.flipped
+                else ["what {h} {s}", "who {h} {s}"]
+            )
         elif heading.flipped or (column.object and inverse and heading.words.split()[0].endswith("s")):  # A verb?
             return None
         else:
@@ -110,7 +114,9 @@ class World:
         hops = [other for other in self.schema.columns.values() if other.object == column.subject and other.describe]
         if draw < 0.4 and hops:
             hop = rng.choice(hops)
-            subject = rng.choice(hop.describe).replace("{s}", respelling.mention(rng.choice(self.things[hop.subject]), rng))
+            subject = rng.choice(hop.describe).replace(
+                "{s}", respelling.mention(rng.choice(self.things[hop.subject]), rng)
+            )
         elif 0.4 <= draw < 0.6:
             first, _, last = subject.partition(" ")
             strangers = [f"{rng.choice(GIVEN_NAMES)} {last}", f"{first} {rng.choice(SURNAMES)}"]
@@ -131,6 +137,8 @@ class World:
         row = keep_readings(row, [index for index, name in enumerate(row["relation_candidates"]) if name in headings])
         own = [headings[name] for name in row["relation_candidates"]]
         right = [index for index in row["right_relations"] if row["reading_subjects"][index] in row["right_subjects"]]
-        row["reading_inverse"] = [back != heading.flipped for back, heading in zip(row["reading_inverse"], own, strict=True)]
+        row["reading_inverse"] = [
+            back != heading.flipped for back, heading in zip(row["reading_inverse"], own, strict=True)
+        ]
         row["relation_candidates"] = [heading.spelled for heading in own]
         return row | {"unanswerable": not right} if own else None

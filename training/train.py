@@ -66,7 +66,9 @@ def train(
     set_seed(arguments.seed)
 
     folders = data or [str(download.simplequestions_folder())]
-    paths = [[find_split(folder, split) for folder in folders] for split in ("train", "valid")[: 2 - bool(recipe.general)]]
+    paths = [
+        [find_split(folder, split) for folder in folders] for split in ("train", "valid")[: 2 - bool(recipe.general)]
+    ]
     splits = [[_read_labelled(path) for path in own] for own in paths]
     knowledge = None
     if any("subject_candidates" not in rows[0] for own in splits for rows in own):

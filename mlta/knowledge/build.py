@@ -49,7 +49,9 @@ SELECT id, coalesce(name, id) AS name FROM nodes LEFT JOIN (
     SELECT node, name FROM named WHERE place IN (SELECT min(place) FROM named GROUP BY node)) USING (node)
 ORDER BY node
 """
-_FINDABLE = "SELECT node, name, false FROM named UNION ALL SELECT node, id, NOT literal FROM nodes ANTI JOIN named USING (node)"
+_FINDABLE = (
+    "SELECT node, name, false FROM named UNION ALL SELECT node, id, NOT literal FROM nodes ANTI JOIN named USING (node)"
+)
 
 
 def build(records: Iterable[Record], data: Path) -> dict[str, Any]:
@@ -151,8 +153,10 @@ def _write_name_index(db: duckdb.DuckDBPyConnection, data: Path) -> int:
                 longest = max(longest, len(words))
         _insert(db, "keys", np.array(keys, np.uint64), np.array(nodes, np.int32), np.array(sides, np.uint8))
         _insert(db, "uses", pa.array(filter(can_be_misspelt, seen), pa.string()))
-    db.execute("CREATE TABLE words AS SELECT (row_number() OVER (ORDER BY word) - 1)::INT AS number, word"
-               " FROM (SELECT DISTINCT word FROM uses)")
+    db.execute(
+        "CREATE TABLE words AS SELECT (row_number() OVER (ORDER BY word) - 1)::INT AS number, word"
+        " FROM (SELECT DISTINCT word FROM uses)"
+    )
     _write_texts(data, _batches(db, "SELECT word FROM words ORDER BY number"), "word")
     for batch in _batches(db, "SELECT number, word FROM words"):
         forms = [[digest(form) for form in spellings(word)] for word in batch["word"].to_pylist()]

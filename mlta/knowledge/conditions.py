@@ -18,7 +18,9 @@ _NEGATION = re.compile(
     r"\b(not|never|without|except|excluding|besides|other than|apart from|no longer|cannot"
     r"|(is|are|was|were|do|does|did|has|have|had|wo|ca|could|would|should)n ?t)\b"
 )
-_SOFT_NEGATION = re.compile(r"\b(i|we) (do not|don ?t|can ?t|cannot|can not) (know|remember|recall|find)\b|\bnot sure\b")
+_SOFT_NEGATION = re.compile(
+    r"\b(i|we) (do not|don ?t|can ?t|cannot|can not) (know|remember|recall|find)\b|\bnot sure\b"
+)
 _YES_OR_NO = re.compile(
     r"(is|are|was|were|does|did|do|has|have|had|can|could|will|would|should) "
     r"(?!(you|u|i|there|any\w*|some\w*)\b|we (have|know|stock|got)\b)"
@@ -41,23 +43,28 @@ def unmet_condition(proposal: Proposal, reading: Reading, node: int) -> str | No
     kb, mention = proposal.kb, proposal.mentions[reading.mention]
     answers = kb.targets(node, reading.edge)
     label = label_words(kb.relation_labels[reading.edge >> 1])
-    applied = [mention, *(other for other in proposal.mentions if _holds_already(proposal, other, mention, node, answers))]
+    applied = [
+        mention,
+        *(other for other in proposal.mentions if _changes_nothing(proposal, other, reading, node, answers)),
+    ]
     rest = list(proposal.question)
     for own in applied:
         rest[own.start : own.end] = "x".ljust(own.end - own.start)
     text = "".join(rest)
     return (
         _beyond_one_fact(" ".join(folded(text)), label, [kb.names[value] for value in answers[:20].tolist()], reading)
-        or _other_mention(proposal, reading, applied, node, answers, label)
+        or _other_mention(proposal, applied, node, answers, label)
         or _stray_name(proposal, text, mention, label)
     )
 
 
-def _holds_already(proposal: Proposal, other: Mention, mention: Mention, node: int, answers: Ints) -> bool:
-    """Whether another name in the question is true of the subject or of every answer, so that it changes nothing."""
-    if other.overlaps(mention):
-        return False
+def _changes_nothing(proposal: Proposal, other: Mention, reading: Reading, node: int, answers: Ints) -> bool:
+    """Whether another name in the question is true of the subject or of every answer, or is offered as a choice."""
     kb = proposal.kb
+    if other.overlaps(proposal.mentions[reading.mention]):
+        return False
+    if " or " in proposal.question.lower() and reading.edge ^ 1 in kb.edges(other.nodes)[0]:
+        return True
     return len(kb.linked(np.array([node]), other.nodes)) > 0 or len(kb.linked(answers, other.nodes)) == len(answers)
 
 
@@ -74,26 +81,26 @@ def _beyond_one_fact(text: str, label: list[str], answers: list[str], reading: R
         return "it asks for a count"
     if asks(_COMPARISON) or ((inverse or len(answers) > 1) and asks(_SELECTION)):
         return "it asks for a comparison"
-    if asks(_OTHER_TIME) and not {"prev", "previous", "former", "last", "next", "old", "prior", "original"} & set(label):
+    if asks(_OTHER_TIME) and not {"prev", "previous", "former", "last", "next", "old", "prior", "original"} & set(
+        label
+    ):
         return "it asks about another time"
     return None
 
 
 def _other_mention(
-    proposal: Proposal, reading: Reading, applied: list[Mention], node: int, answers: Ints, label: list[str]
+    proposal: Proposal, applied: list[Mention], node: int, answers: Ints, label: list[str]
 ) -> str | None:
     """A second name that is a value of the kind that the subject or the answers have, but is not theirs."""
     kb = proposal.kb
     edges = kb.edges(np.append(answers[:100], node))[0]
-    choice = " or " in proposal.question.lower()
     for other in proposal.mentions:
         words = folded(proposal.typed(other))
         if other.match != Match.WHOLE or any(other.overlaps(own) for own in applied):
             continue
         if kb.index.schema_words.issuperset(words) or set(words) & set(label):
             continue
-        shared = np.intersect1d(kb.edges(other.nodes)[0] ^ 1, edges)
-        if len(shared) and not (choice and reading.edge in shared):
+        if np.isin(kb.edges(other.nodes)[0] ^ 1, edges).any():
             return f"{proposal.typed(other)!r} is a condition that was not applied"
     return None
 

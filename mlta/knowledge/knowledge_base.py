@@ -47,7 +47,9 @@ class KnowledgeBase:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
         manifest = storage.read_manifest(self.folder)
-        self._arrays = arrays = {name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS}
+        self._arrays = arrays = {
+            name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS
+        }
         self._origin: object = manifest.get("origin")
         self._sources: list[str] = manifest["sources"]
         self.understood: list[str] = manifest["understood"]

@@ -42,7 +42,9 @@ class Mention:
         return self.start < other.end and other.start < self.end
 
     def is_inside(self, other: "Mention") -> bool:
-        return other.start <= self.start and self.end <= other.end and other.end - other.start > self.end - self.start + 1
+        return (
+            other.start <= self.start and self.end <= other.end and other.end - other.start > self.end - self.start + 1
+        )
 
 
 def find_mentions(kb: KnowledgeBase, question: str, is_word: IsWord | None = None) -> list[Mention]:
@@ -58,7 +60,7 @@ def find_mentions(kb: KnowledgeBase, question: str, is_word: IsWord | None = Non
         if index >= len(spans) and is_word:
             if len(nodes) > _MAX_PART_HOLDERS or (first == last and own[0].text in kb.index.schema_words):
                 continue
-            nodes = nodes[sides & _blocked_sides(kb, question, words, first, last, is_word) == 0]
+            nodes = nodes[sides & _blocked_sides(kb, question, words, first, last, nodes, is_word) == 0]
             match = max(match, Match.PART)
         mention = Mention(own[0].start, end, match, nodes)
         if all(word.text in FUNCTION_WORDS for word in own) and question[max(1, mention.start) : end].islower():
@@ -112,21 +114,31 @@ def _fixes(kb: KnowledgeBase, word: str, is_word: IsWord) -> list[tuple[str, boo
     return [(fix, len(fix) >= 5) for fix in fixes]
 
 
-def _blocked_sides(kb: KnowledgeBase, question: str, words: list[Word], first: int, last: int, is_word: IsWord) -> int:
+def _blocked_sides(
+    kb: KnowledgeBase, question: str, words: list[Word], first: int, last: int, nodes: Ints, is_word: IsWord
+) -> int:
     """The sides on which the question goes on with what looks like more of a name, which is then another name."""
     blocked = 0
     for side, left, index in ((LEFT, first - 1, first - 1), (RIGHT, last, last + 1)):
-        if not 0 <= index < len(words) or question[words[left].end : words[left + 1].start] not in (" ", "-", ". ", " #"):
+        if not 0 <= index < len(words) or question[words[left].end : words[left + 1].start] not in (
+            " ",
+            "-",
+            ". ",
+            " #",
+        ):
             continue
         word = words[index]
         if word.text in FUNCTION_WORDS or word.text in kb.index.schema_words:
             continue
         typed = question[word.start : word.end]
-        in_other_name = any((sides == LEFT + RIGHT - side).any() for _, _, sides in kb.index.look_up([PART + word.text]))
+        names_a_peer = any(
+            np.isin(kb.edges(others[:50][sides[:50] == LEFT + RIGHT - side])[0], kb.edges(nodes)[0]).any()
+            for _, others, sides in kb.index.look_up([PART + word.text])
+        )
         if (
             (typed.istitle() and question[words[first].start].isupper())
             or _NUMBERING.fullmatch(word.text)
-            or (in_other_name and side == LEFT)
+            or names_a_peer
             or (side == LEFT and not is_word(word.text) and not word.text.endswith(("s", "ed", "ing")))
         ):
             blocked |= side
