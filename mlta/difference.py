@@ -23,7 +23,8 @@ def fetch_base(name: str, revision: str | None = None) -> Path:
     """The folder of a base model: a local one, or its files from the Hub or the Hub's cache."""
     if Path(name).is_dir():
         return Path(name)
-    return Path([hf_hub_download(name, file, revision=revision) for file in _BASE_FILES][0]).parent
+    paths = [hf_hub_download(name, file, revision=revision) for file in _BASE_FILES]
+    return Path(paths[0]).parent
 
 
 def checksums(folder: Path) -> dict[str, str]:

@@ -40,6 +40,7 @@ class MltaConfig(PreTrainedConfig):
         relation_attention_size, relation_heads: m and K of the relation pooling.
         level_fusion: "probabilities" averages the levels' softmaxes (Eq. 15). "scores" averages their scores, which
             stay comparable between pools, and learns a score for "none of these".
+        word_overlap: With "scores" and a pretrained encoder, also reward a relation whose words are in the question.
         cosine_scale: Multiplies each cosine before its softmax.
         dropout: The share of the question's features dropped in training.
         beam_size: Subjects kept by the search. 1 is the greedy search of Eq. 17.
@@ -68,6 +69,7 @@ class MltaConfig(PreTrainedConfig):
     relation_attention_size: int = 200
     relation_heads: int = 1
     level_fusion: str = "probabilities"
+    word_overlap: bool = False
     cosine_scale: float = 5.0
     dropout: float = 0.0
     beam_size: int = 1
@@ -97,6 +99,7 @@ class MltaConfig(PreTrainedConfig):
         self._choose("relation_pooling", ("target", *SELF_POOLINGS))
         self._choose("level_fusion", ("probabilities", "scores"))
         self._choose("span_linking", (True, False))
+        self._choose("word_overlap", (False, True) if self.level_fusion == "scores" else (False,))
         levels = self.relation_levels
         self._expect("relation_levels", 0 < len(levels) == len(set(levels) & set(LEVELS)), f"some of {list(LEVELS)}")
         self._expect("span_linking", self.span_linking or bool(self.linking_pooling), "true without a linking_pooling")

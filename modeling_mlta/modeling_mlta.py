@@ -91,6 +91,8 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             self.none_scorer = Scorer(width)
             self.match_bias = nn.Parameter(torch.empty(3))
             self.standing_bias = nn.Parameter(torch.empty(3))
+        if config.word_overlap:
+            self.overlap_weight = nn.Parameter(torch.empty(1))
         self.post_init()
 
     @classmethod
@@ -122,7 +124,9 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
                     initialization.normal_(weight, std=weight.shape[-1] ** -0.5)
         elif module is self and self.config.level_fusion == "scores":
             initialization.copy_(self.match_bias, torch.tensor([0.0, -2, -2]))
-            initialization.copy_(self.standing_bias, torch.tensor([0.0, -1, -2]))
+            initialization.copy_(self.standing_bias, torch.tensor([0.0, -1.5, -4]))
+            if self.config.word_overlap:
+                initialization.constant_(self.overlap_weight, 2.0)
 
     def encode_relations(self, relation_input_ids: Tensor) -> Tensor:
         """Eqs. 8 to 11. [R, L, T] -> [R, L, d], to be kept and passed as `relation_vectors`."""
@@ -137,6 +141,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
         reading_mentions: Tensor,
         reading_relations: Tensor,
         reading_standings: Tensor,
+        reading_overlaps: Tensor | None = None,
         mention_names: Tensor | None = None,
         name_input_ids: Tensor | None = None,
         relation_input_ids: Tensor | None = None,
@@ -154,6 +159,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             mention_matches: [B, M], 0 for a whole name, 1 for a part of one and 2 for a misspelling.
             reading_mentions, reading_relations: [B, K], the mention (of M) and relation (of R) of each reading.
             reading_standings: [B, K], 0 for a stored fact, 1 for one that similar things have, 2 for any other.
+            reading_overlaps: [B, K], the share of the relation's words that the question spells out.
             mention_names, name_input_ids: [B, M] and [S, T], for the subject encoder.
             relation_input_ids: [R, L, T]. Or `relation_vectors` [R, L, d], from `encode_relations`.
             labels: [B, 1 + K], 3 where a column of `logits` is right. Rows with no 3 add no loss.
@@ -188,6 +194,8 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             scores = subjects.gather(1, mentions)[kept]
             if self.config.level_fusion == "scores":
                 priors = match_bias.gather(1, mentions) + self.standing_bias[reading_standings]
+                if self.config.word_overlap and reading_overlaps is not None:
+                    priors = priors + self.overlap_weight * reading_overlaps
                 scores = scores + levels.mean(1)[choice] + priors[kept]
             else:
                 questions = torch.empty_like(codes).scatter_(0, choice, kept.nonzero()[:, 0])

@@ -47,7 +47,7 @@ def tiny_model(rows, **settings):
     torch.manual_seed(0)
     config = {"hidden_size": 16, "linking_attention_size": 12, "relation_attention_size": 10} | settings
     levels = config.get("relation_levels", ["relation", "word", "character"])
-    processor = mlta.MltaProcessor.from_data([row["question"] for row in rows], PHRASES, levels)
+    processor = mlta.MltaProcessor.from_data([row["question"] for row in rows], list(PHRASES), levels)
     return mlta.MltaForKnowledgeBaseQA(mlta.MltaConfig(**config, **processor.vocabulary_sizes())).eval(), processor
 
 

@@ -6,7 +6,8 @@ from mlta.knowledge.text import locate
 
 ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter"}
 NAMES = ["Zoë Åkerlund", "Daniel Marsh", "Elisabeth Quarrie", "Łukasz Orlov", "db-02", "Slovakia", "Gambia", "Iran",
-         "The Long Winter Road", "東京タワー", "C++", "C", "v3.10", "Henry VIII", "Hale, Nora", "Ida B. Wellcome"]  # fmt: skip
+         "The Long Winter Road", "東京タワー", "C++", "C", "v3.10", "Henry VIII", "Hale, Nora",
+         "Ida B. Wellcome"]  # fmt: skip
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,8 @@ def ask(tmp_path_factory):
     def ask(question, relation, inverse=False, none=-20, threshold=0.5, about=""):
         proposal = Proposer(kb, "forgiving", lambda word: True)(question)
         scores = [
-            10 * (own.edge == kb.edge(relation, inverse)) - 9 * (about not in proposal.typed(proposal.mentions[own.mention]))
+            10 * (own.edge == kb.edge(relation, inverse))
+            - 9 * (about not in proposal.typed(proposal.mentions[own.mention]))
             - own.standing
             for own in proposal.readings
         ]  # fmt: skip

@@ -2,6 +2,7 @@ import pytest
 
 import mlta
 from mlta.tokenization.relation_text import level_tokens, relation_phrase
+from mlta.tokenization.word_overlap import abbreviations, overlap
 
 
 def test_the_table_look_up_equals_the_tokenizer_in_any_script():
@@ -40,3 +41,11 @@ def test_dictionaries_keep_the_most_frequent_tokens_up_to_the_papers_sizes():
     vocabularies = dict(mlta.MltaProcessor.from_data(["q"], relations).vocabularies)
     assert [len(vocabularies[level]) - 1 for level in ("relation", "word")] == [8000, 5000]
     assert vocabularies["relation"][1] == "/a/b/w8999"
+
+
+@pytest.mark.parametrize(
+    ("relation", "share"),
+    [("DOB", 1), ("mfr", 0), ("temp_max", 0.5), ("ownedBy", 1), ("wght", 1), ("birthdate", 0), ("colour", 0)],
+)
+def test_abbreviated_relations_overlap_the_question(relation, share):
+    assert overlap(relation, abbreviations("date of birth, weight, temperature and owner")) == share

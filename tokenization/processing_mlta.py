@@ -13,6 +13,7 @@ from transformers import BatchFeature, ProcessorMixin
 
 from .relation_text import level_tokens, relation_phrase
 from .tokenization_character import CharacterTokenizer
+from .word_overlap import abbreviations, overlap
 
 Row = Mapping[str, Any]
 Relation = tuple[str, bool, str]
@@ -118,6 +119,16 @@ class MltaProcessor(ProcessorMixin):
         readings = [_readings(row, len(own), relations) for row, own in zip(rows, names, strict=True)]
         for name, column in zip(("mentions", "relations", "standings"), zip(*readings, strict=True), strict=True):
             arrays[f"reading_{name}"] = _pad(column)
+        if self.masks_mentions:
+            shape = arrays["reading_mentions"].shape
+            arrays["reading_overlaps"] = overlaps = np.zeros(shape, np.float32)
+            keys = list(relations)
+            for index, (question, own, (mentions, chosen, _)) in enumerate(
+                zip(questions, spans, readings, strict=True)
+            ):
+                forms = [abbreviations(f"{question[: max(0, start)]} {question[max(0, end) :]}") for start, end in own]
+                pairs = zip(mentions, chosen, strict=True)
+                overlaps[index, : len(chosen)] = [overlap(keys[key][0], forms[mention]) for mention, key in pairs]
         if "right_subjects" in rows[0]:
             labels = _pad([_labels(row, own[0]) for row, own in zip(rows, readings, strict=True)])
             arrays["labels"] = np.pad(labels, ((0, 0), (0, int(labels.shape[1] == 1))), constant_values=-1)
@@ -151,13 +162,13 @@ class MltaProcessor(ProcessorMixin):
     def _level_ids(self, name: str) -> list[list[int]]:
         return [[index.get(token, 0) for token in level_tokens(name, level)] for level, index in self._indexes]
 
-    def _typed_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[np.int64]]:
+    def _typed_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
         places = _pad(spans, 2)
         places[..., 1] -= places[..., 0] >= 0
         variants = _pad([[index] * len(own) for index, own in enumerate(spans)])
         return {"input_ids": self.tokenizer.to_array(questions), "mention_variants": variants, "mention_spans": places}
 
-    def _masked_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[np.int64]]:
+    def _masked_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
         cuts: dict[tuple[int, int, int], int] = {}
         variants = _pad(
             [[cuts.setdefault((row, start, end), len(cuts)) for start, end in own] for row, own in enumerate(spans)]

@@ -27,9 +27,9 @@ from mlta.training.synthetic import World
 from mlta.training.trainer import Setup
 
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_LEFT_OUT = 10
-"""Every tenth schema is kept for validation and calibration."""
-_SHARES = {"schemas": 0.72, "pools": 0.2, "graph": 0.08}
+_LEFT_OUT = 14
+"""One schema in this many is kept for validation and calibration."""
+_SHARES = {"schemas": 0.85, "pools": 0.1, "graph": 0.05}
 
 logger = logging.getLogger("mlta")
 
@@ -64,7 +64,7 @@ class General:
         finally:
             logger.setLevel(level)
         rng = random.Random(0)
-        self.valid = [row for world in worlds[::_LEFT_OUT] for _ in range(8) for row in world.table(TABLE_SIZE, rng)]
+        self.valid = [row for world in worlds[::_LEFT_OUT] for _ in range(6) for row in world.table(TABLE_SIZE, rng)]
         del worlds[::_LEFT_OUT]
         sources: list[tuple[Table, float]] = [
             (lambda rng: rng.choice(worlds).table(TABLE_SIZE, rng), _SHARES["schemas"])

@@ -87,6 +87,7 @@ RECIPES = {
             "relation_levels": ["word"],
             "relation_attention_size": 128,
             "level_fusion": "scores",
+            "word_overlap": True,
             "cosine_scale": 20.0,
             "beam_size": 12,
         },
@@ -102,6 +103,6 @@ RECIPES = {
             "save_steps": 0.2,
         },
         collator={"max_negatives": 4, "refusal_share": 0.04},
-        general={"evidence": "example", "rank": 32, "schemas": 1000, "tables": 5000},
+        general={"evidence": "example", "rank": 32, "schemas": 1000, "tables": 10000},
     ),
 }

@@ -4,7 +4,8 @@ import random
 import re
 import string
 
-_OPENINGS = ["can you tell me", "hey,", "quick question:", "do you know", "please tell me", "remind me", "i need to know", "ok so", "could you check", "look up", "any idea", "i forget,", "hi,"]
+_OPENINGS = ["can you tell me", "hey,", "quick question:", "do you know", "please tell me", "remind me", "hi,",
+             "i need to know", "ok so", "could you check", "look up", "any idea", "i forget,"]  # fmt: skip
 _CLOSINGS = ["please", "again", "thanks", "pls", "exactly", "now", "at the moment", "here", "currently", "on file"]
 
 

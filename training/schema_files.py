@@ -7,9 +7,9 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent / "schemas"
 
-GIVEN_NAMES = """Aaron Aiko Alice Amir Andre Anna Bea Ben Carla Chen Chloe Chris Dmitri Ella Emeka Emma Erik Fatima Felix
-Grace Hamid Hannah Ivan Jack James Jane Jorge Julia Kate Kofi Laura Leo Lucy Luis Mark Maya Mei Mike Nadia Nick Noor
-Olga Omar Paul Peter Rachel Raj Rosa Sam Sara Steve Sven Tara Tom Uma Victor Wei Yusuf Zara""".split()  # noqa: SIM905
+GIVEN_NAMES = """Aaron Aiko Alice Amir Andre Anna Bea Ben Carla Chen Chloe Chris Dmitri Ella Emeka Emma Erik Fatima
+Felix Grace Hamid Hannah Ivan Jack James Jane Jorge Julia Kate Kofi Laura Leo Lucy Luis Mark Maya Mei Mike Nadia Nick
+Noor Olga Omar Paul Peter Rachel Raj Rosa Sam Sara Steve Sven Tara Tom Uma Victor Wei Yusuf Zara""".split()  # noqa: SIM905
 SURNAMES = """Abbott Adler Alvarez Baker Banerjee Bianchi Brown Castillo Clarke Dubois Eriksen Evans Fischer Garcia
 Gupta Haddad Harris Ivanov Jensen Johnson Jones Kaplan Kim Kowalski Larsen Lopez Mbeki Meyer Miller Moreau Murphy
 Nakamura Nguyen Novak Okafor Patel Petrov Quinn Rossi Sato Schmidt Silva Smith Tanaka Taylor Torres Varga Walsh Wang
