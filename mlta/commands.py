@@ -5,16 +5,15 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mlta import terminal
+from mlta import question_input, terminal
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.limits import check_question
 from mlta.locations import EXAMPLE_KB
-from mlta.question_input import read_question_lines
 
 if TYPE_CHECKING:
     from mlta.question_answering import KnowledgeBaseQAPipeline
@@ -50,41 +49,28 @@ def index(args: Namespace) -> int:
 
 
 def ask(args: Namespace) -> int:
-    questions: Iterator[str | InputError] = iter([check_question(question) for question in args.question])
-    source = args.questions or (None if args.question or sys.stdin.isatty() else "-")
-    if source:
-        lines = read_question_lines(source)
-        opening = [] if source == "-" else list(islice(lines, 1))  # A missing file is reported before any long work.
-        if source != "-" and not opening:
-            raise InputError(f"{source} holds no questions.")
-        questions = chain(questions, opening, lines)
+    ready: list[question_input.Chunk] = [[check_question(question) for question in args.question]]
+    more: Iterator[question_input.Chunk] = iter(())
+    echo = len(args.question) > 1 or bool(args.questions)
+    if args.questions and args.questions != "-":
+        more = question_input.from_file(Path(args.questions))
+        ready.append(next(more))  # A bad file is reported before any long work.
+    elif args.questions or not args.question:
+        more = question_input.from_prompt() if sys.stdin.isatty() else question_input.from_standard_input()
+        echo = not sys.stdin.isatty()
     kb = KnowledgeBase.load(args.kb or EXAMPLE_KB, _read_options(args))
     _start_torch()
-    from mlta.question_answering import CHUNK, pipeline
+    from mlta.question_answering import pipeline
 
     qa = pipeline(kb, args.model, min_confidence=args.min_confidence, beam_size=args.beam_size)
-    if not args.question and not source:
-        _print_answers(qa, _prompted(), 1, args.json, echo=False)
-        return 0
-    size = 1 if source == "-" and sys.stdin.isatty() else CHUNK
-    return _print_answers(qa, questions, size, args.json, echo=bool(source) or len(args.question) > 1)
-
-
-def _prompted() -> Iterator[str | InputError]:
-    print("Type a question. An empty line ends.\n> ", end="", file=sys.stderr, flush=True)
-    while line := sys.stdin.readline().strip():
-        try:
-            yield check_question(line)
-        except InputError as error:
-            yield error
-        print("> ", end="", file=sys.stderr, flush=True)
+    return _print_answers(qa, chain(ready, more), args.json, echo)
 
 
 def _print_answers(
-    qa: "KnowledgeBaseQAPipeline", questions: Iterator[str | InputError], size: int, as_json: bool, echo: bool
+    qa: "KnowledgeBaseQAPipeline", chunks: Iterator[question_input.Chunk], as_json: bool, echo: bool
 ) -> int:
     status = 0
-    while chunk := list(islice(questions, size)):
+    for chunk in chunks:
         results = iter(qa([question for question in chunk if isinstance(question, str)]))
         for question in chunk:
             if isinstance(question, InputError):
@@ -139,7 +125,7 @@ def evaluate(args: Namespace) -> int:
     from mlta.training.evaluation import evaluate
 
     model, processor = load(args.model)
-    model.to(best_device())  # type: ignore[arg-type]
+    model.to(best_device())
     scorer = Scorer(model, processor, args.precision == "bf16" if args.precision else prefers_bf16(model.device))
     evaluation = evaluate(scorer, rows, kb, args.min_confidence, args.beam_size, args.candidates)
     if args.predictions:

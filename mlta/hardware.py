@@ -14,7 +14,7 @@ def best_device() -> torch.device:
 def prefers_bf16(device: torch.device) -> bool:
     """Whether the device has instructions that make bf16 faster than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type != "cpu":
         return False
     capabilities = torch.cpu.get_capabilities()

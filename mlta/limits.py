@@ -1,8 +1,9 @@
-"""What counts as a question."""
+"""What counts as a question, and how many are held at once."""
 
 from mlta.errors import InputError
 
 MAX_QUESTION_LENGTH = 400
+CHUNK = 2048
 
 
 def check_question(question: object, where: str = "") -> str:

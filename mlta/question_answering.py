@@ -10,14 +10,13 @@ from transformers import Pipeline
 from mlta.answering import Answerer
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.limits import CHUNK
 from mlta.locations import EXAMPLE_KB
 from mlta.results import Result
 from mlta.scoring import Scorer
 from mlta.shipped import DEFAULT_MODEL, load
 
 TASK = "knowledge-base-qa"
-CHUNK = 2048
-"""How many questions are held at once."""
 
 
 class KnowledgeBaseQAPipeline(Pipeline):
@@ -28,10 +27,10 @@ class KnowledgeBaseQAPipeline(Pipeline):
     here or in a call.
     """
 
-    _load_processor = True
-    _load_tokenizer = False
-    _load_image_processor = False
-    _load_feature_extractor = False
+    _load_processor: Any = True
+    _load_tokenizer: Any = False
+    _load_image_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __init__(
         self, *args: Any, knowledge_base: Any = None, read_options: ReadOptions | None = None, **kwargs: Any
@@ -46,8 +45,8 @@ class KnowledgeBaseQAPipeline(Pipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := options.keys() - {"min_confidence", "beam_size"}:
             raise TypeError(f"Unknown options {sorted(unknown)}. This pipeline takes min_confidence and beam_size.")
-        forward, after = ({name: options[name]} if name in options else {} for name in ("beam_size", "min_confidence"))
-        return {}, forward, after
+        forward = {"beam_size": options.pop("beam_size")} if "beam_size" in options else {}
+        return {}, forward, options
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:  # type: ignore[override]
         # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.

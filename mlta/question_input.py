@@ -1,35 +1,65 @@
-"""The questions given to `mlta ask --questions`."""
+"""The questions that `mlta ask` reads, in the chunks in which they are answered."""
 
 import json
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from queue import Queue
 
 from mlta.errors import InputError
 from mlta.knowledge.readers import read_lines
-from mlta.limits import check_question
+from mlta.limits import CHUNK, check_question
+
+Chunk = list[str | InputError]
+"""A bad line stands as its error, and the others go on."""
 
 
-def read_question_lines(source: str) -> Iterator[str | InputError]:
-    """Each question of a file, or of standard input for "-". A bad line gives its error, and the others go on."""
-    name = "standard input" if source == "-" else source
-    lines = (
-        (line.rstrip("\r\n").removeprefix("\ufeff") for line in sys.stdin)
-        if source == "-"
-        else read_lines(Path(source))
-    )
+def from_file(path: Path) -> Iterator[Chunk]:
+    questions = _parse(read_lines(path), str(path))
+    if not (chunk := list(islice(questions, CHUNK))):
+        raise InputError(f"{path} holds no questions.")
+    while chunk:
+        yield chunk
+        chunk = list(islice(questions, CHUNK))
+
+
+def from_standard_input() -> Iterator[Chunk]:
+    """Whatever has arrived, so that a program can write one question and wait for its answer."""
+    arrived: Queue[str | InputError | None] = Queue(CHUNK)
+
+    def read() -> None:
+        try:
+            for question in _parse(sys.stdin, "standard input"):
+                arrived.put(question)
+        finally:
+            arrived.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        waiting = [arrived.get(), *(arrived.get() for _ in range(arrived.qsize()))]
+        yield [question for question in waiting if question is not None]
+        if waiting[-1] is None:
+            return
+
+
+def from_prompt() -> Iterator[Chunk]:
+    print("Type a question. An empty line ends.", file=sys.stderr)
+    while True:
+        print("> ", end="", file=sys.stderr, flush=True)
+        if not (chunk := list(_parse([sys.stdin.readline()], "prompt"))):
+            return
+        yield chunk
+
+
+def _parse(lines: Iterable[str], name: str) -> Iterator[str | InputError]:
     for number, line in enumerate(lines, 1):
-        if line.strip():
+        if text := line.removeprefix("\ufeff").strip():
+            where = f"{name}, line {number}"
             try:
-                yield _question(line.strip(), f"{name}, line {number}")
+                yield check_question(json.loads(text)["question"] if text.startswith("{") else text, where)
+            except (json.JSONDecodeError, RecursionError, KeyError):
+                yield InputError(f"{where}: expected a JSON object with a 'question' field.")
             except InputError as error:
                 yield error
-
-
-def _question(line: str, where: str) -> str:
-    if not line.startswith("{"):
-        return check_question(line, where)
-    try:
-        return check_question(json.loads(line)["question"], where)
-    except (json.JSONDecodeError, RecursionError, KeyError):
-        raise InputError(f"{where}: expected a JSON object with a 'question' field.") from None

@@ -73,7 +73,7 @@ class Scorer:
     def _refresh(self) -> None:
         """Forget the relations' vectors if the model has been trained or moved since."""
         if self.model.training:
-            self.model.eval()
+            self.model.train(False)
             self._state = None
         state = [(weight._version, weight.data_ptr()) for weight in self._weights]
         if state != self._state or len(self._vectors) > _KEPT_RELATIONS:

@@ -21,9 +21,10 @@ def plain(text: str) -> str:
 
 
 def tolerate_any_text() -> None:
-    """Spell out what the terminal's encoding lacks."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Spell out what the terminal's encoding lacks, and let a line of bad bytes fail alone."""
+    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "surrogateescape")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
 
 
 class Notes(logging.Handler):

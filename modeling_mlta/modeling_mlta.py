@@ -58,7 +58,8 @@ class Scorer(nn.Module):
 
 def _cosine(left: Tensor, right: Tensor) -> Tensor:
     """The cosine along the last dimension, where `right` has unit length."""
-    return (left * right).sum(-1) / torch.linalg.vector_norm(left, dim=-1).clamp_min(1e-8)
+    norms: Tensor = torch.linalg.vector_norm(left, dim=-1)
+    return (left * right).sum(-1) / norms.clamp_min(1e-8)
 
 
 class MltaForKnowledgeBaseQA(PreTrainedModel):
@@ -93,7 +94,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             self.standing_bias = nn.Parameter(torch.empty(3))
         if config.word_overlap:
             self.overlap_weight = nn.Parameter(torch.empty(1))
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self:

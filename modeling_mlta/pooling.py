@@ -1,6 +1,7 @@
 """The ways to pool a question's states into one vector."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -69,7 +70,7 @@ class _Attend(torch.autograd.Function):
     SCALE = 2 / math.log(2)
 
     @staticmethod
-    @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+    @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(
         ctx: Any, keys: Tensor, queries: Tensor, score: Tensor, states: Tensor, lengths: list[int], counts: list[int]
     ) -> tuple[Tensor, ...]:
@@ -89,7 +90,7 @@ class _Attend(torch.autograd.Function):
         return torch.cat(pooled, 1), *weights
 
     @staticmethod
-    @torch.amp.custom_bwd(device_type="cpu")
+    @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor, *_: None) -> tuple[Tensor, Tensor, Tensor, Tensor, None, None]:
         keys, queries, score, states, *weights = ctx.saved_tensors
         levels, size = score.shape
@@ -112,6 +113,9 @@ class _Attend(torch.autograd.Function):
         return grad_keys.mul_(slope), grad_queries.mul_(slope), grad_score, grad_states, None, None
 
 
+_attend: Callable[..., tuple[Tensor, ...]] = _Attend.apply
+
+
 class TargetAttention(nn.Module):
     """Multilevel target attention: each level of each relation pools the question in its own way."""
 
@@ -129,7 +133,7 @@ class TargetAttention(nn.Module):
         keys = project(states, _Attend.SCALE * self.key.flatten(0, 1))
         queries = torch.cat([project(relations[:, i], w) for i, w in enumerate(_Attend.SCALE * self.query)], 1)
         counts = torch.bincount(pairs[:, 0], minlength=len(layout.mask)).tolist()
-        pooled, *weights = _Attend.apply(
+        pooled, *weights = _attend(
             keys, queries.index_select(0, pairs[:, 1]), self.score, states, layout.lengths.tolist(), counts
         )
         return pooled.transpose(0, 1), weights

@@ -5,6 +5,7 @@ directions in one matrix product, reads no padding, and needs no `tanh`, which c
 tanh(x) = 2 sigmoid(2x) - 1, it carries twice the cell state and half the hidden state.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ class _Recurrence(torch.autograd.Function):
     """(projected inputs [U, 4H], the row of them for each slot [2N], weight [2, H, 4H]) -> hidden / 2 [2N, H]"""
 
     @staticmethod
-    @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+    @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(ctx: Any, table: Tensor, rows: Tensor, weight: Tensor, sizes: list[int], keep: bool) -> Tensor:
         width = weight.shape[1]
         hidden = table.new_empty(len(rows), width)
@@ -45,7 +46,7 @@ class _Recurrence(torch.autograd.Function):
         return hidden
 
     @staticmethod
-    @torch.amp.custom_bwd(device_type="cpu")
+    @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, None, None]:
         rows, weight, hidden = ctx.saved_tensors
         sizes = ctx.sizes
@@ -80,6 +81,9 @@ class _Recurrence(torch.autograd.Function):
         return grad_table, None, grad_weight, None, None
 
 
+_recur: Callable[..., Tensor] = _Recurrence.apply
+
+
 def _schedule(layout: Layout) -> tuple[Tensor, list[int]]:
     """Order tokens by step, then direction, then falling length: each token's two slots [N, 2], and the step sizes."""
     ranks = layout.lengths.argsort(descending=True, stable=True).argsort()[layout.owners]
@@ -111,5 +115,5 @@ class BiLstm(nn.Module):
             choice = torch.arange(len(inputs), device=inputs.device)
         rows = slots.new_empty(slots.numel())
         rows[slots] = torch.stack([2 * choice, 2 * choice + 1], 1)
-        halves: Tensor = _Recurrence.apply(table.view(-1, 2 * width), rows, weight, sizes, torch.is_grad_enabled())
+        halves = _recur(table.view(-1, 2 * width), rows, weight, sizes, torch.is_grad_enabled())
         return halves.index_select(0, slots.flatten()).mul_(2).view(-1, width)

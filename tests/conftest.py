@@ -58,6 +58,16 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def general(private_cache):
+    try:
+        return mlta.checkpoint("general")
+    except mlta.InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip("the base model is neither cached nor reachable")
+
+
 @pytest.fixture
 def rows():
     return [label(row) for row in make_rows(12)]

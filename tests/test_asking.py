@@ -21,16 +21,6 @@ Pudding,cat,\x1b[31mCy,,00550,
 """
 
 
-@pytest.fixture(scope="module")
-def general():
-    try:
-        return mlta.checkpoint("general")
-    except mlta.InputError as error:
-        if "could not be downloaded" not in str(error):
-            raise
-        pytest.skip("the base model is neither cached nor reachable")
-
-
 @pytest.fixture
 def pets(tmp_path):
     (tmp_path / "pets.csv").write_text(PETS)

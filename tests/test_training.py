@@ -110,6 +110,7 @@ def test_the_general_recipe_takes_any_encoder_and_its_difference_rebuilds_it(run
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     BertModel(BertConfig(vocab_size=len(tokens), **sizes)).save_pretrained(base)
     settings = ["--set", "schemas=2", "--set", "tables=10", "--set", "rank=2", "--pack", tmp_path / "packed"]
+    settings += ["--save_strategy", "no"]
     assert run("train", "general", "--model", base, "--data", data, "--output-dir", tmp_path / "m", *settings)[0] == 0
 
     trained, rebuilt = load(tmp_path / "m")[0], load(tmp_path / "packed")[0]

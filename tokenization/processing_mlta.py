@@ -55,7 +55,7 @@ class MltaProcessor(ProcessorMixin):
         encode_names: bool = True,
     ) -> None:
         self.vocabularies, self.evidence, self.encode_names = vocabularies, evidence, encode_names
-        super().__init__(tokenizer)
+        super().__init__(tokenizer)  # type: ignore[no-untyped-call]
         if vocabularies is None and tokenizer.mask_token is None:
             raise ValueError("A processor needs relation vocabularies, or a pretrained tokenizer with a mask token.")
 
@@ -88,7 +88,7 @@ class MltaProcessor(ProcessorMixin):
         sizes = {f"{fields[level]}_vocab_size": len(tokens) for level, tokens in self.vocabularies or ()}
         return {"vocab_size": len(self.tokenizer), **sizes}
 
-    def __call__(self, rows: Row | Sequence[Row], return_tensors: str = "pt") -> BatchFeature:  # type: ignore[override]
+    def __call__(self, rows: Row | Sequence[Row], return_tensors: str = "pt") -> BatchFeature:
         """The model's inputs for one row or a batch of rows."""
         inputs, relations = self.encode_questions([rows] if isinstance(rows, Mapping) else rows)
         inputs["relation_input_ids"] = self.encode_relations(relations)

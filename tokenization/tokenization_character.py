@@ -21,7 +21,7 @@ class CharacterTokenizer(PreTrainedTokenizerFast):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         defaults = {"pad_token": PAD, "unk_token": UNKNOWN, "split_special_tokens": True}
-        super().__init__(*args, **(defaults | kwargs))
+        super().__init__(*args, **(defaults | kwargs))  # type: ignore[no-untyped-call]
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], min_count: int = 2) -> Self:

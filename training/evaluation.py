@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from mlta.answering import Answerer
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase
@@ -86,10 +84,9 @@ def _with_shared_pool(row: Row, masks_mentions: bool) -> Row:
 def _look_up(kb: KnowledgeBase, name: str | None, relation: str | None) -> Row:
     """The best connected entity with this name and relation, and its values."""
     edge = kb.edge(relation or "")
-    edges, holders = kb.edges(kb.index.named(name or ""))
-    if edge is None or not len(holders := holders[edges == edge]):
+    if edge is None or not len(holders := kb.holders(kb.index.named(name or ""), edge)):
         return {"subject_id": None, "answer_ids": []}
-    node = int(holders[np.argmax(kb.degrees(holders))])
+    node = int(holders[0])
     return {"subject_id": kb.ids[node], "answer_ids": [value.id for value in kb.values(node, edge)]}
 
 

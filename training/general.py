@@ -48,6 +48,7 @@ class General:
         config = MltaConfig(
             **recipe.config, encoder_config=encoder, hidden_size=AutoConfig.from_pretrained(self.base).hidden_size
         )
+        config.pad_token_id = encoder.get("pad_token_id")
         self.model, self.processor = difference.from_base(self.base, config, recipe.general["evidence"])
         self.low_rank = LowRank(self.model, recipe.general["rank"])
         self.valid: list[Row] = []

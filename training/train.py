@@ -91,7 +91,7 @@ def train(
             general.finish(Path(pack) if pack else None)
         _save(setup, output_dir)
         if pack and not general:
-            setup.model.half()
+            setup.model.half()  # type: ignore[no-untyped-call]
             _save(setup, pack)
             setup.model.config.dtype = "float32"
             setup.model.config.save_pretrained(pack)

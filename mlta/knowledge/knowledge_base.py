@@ -91,9 +91,9 @@ class KnowledgeBase:
                 return cls(path)
         if len(paths) == len(listed) and all(path.is_file() for path in paths):
             return cls._cached(paths, options)
-        scratch, owner = tempfile.mkdtemp(prefix="mlta-"), os.getpid()
+        scratch = tempfile.mkdtemp(prefix="mlta-")
         with contextlib.ExitStack() as cleanup:
-            cleanup.callback(lambda: os.getpid() == owner and shutil.rmtree(scratch, ignore_errors=True))
+            cleanup.callback(_remove_own, scratch, os.getpid())
             kb = cls.build(listed, scratch, options)
             weakref.finalize(kb, cleanup.pop_all().close)
         return kb
@@ -160,6 +160,12 @@ class KnowledgeBase:
         slots, holders = ranges(self._arrays["slot_starts"], nodes)
         return self._arrays["slot_edges"][slots], holders
 
+    def holders(self, nodes: Ints, edge: int) -> Ints:
+        """Those of the nodes that have the edge, the best connected first."""
+        edges, owners = self.edges(nodes)
+        found: Ints = owners[edges == edge]
+        return found if len(found) < 2 else found.take(np.argsort(-self.degrees(found), kind="stable"))
+
     def companions(self, edges: Ints) -> Ints:
         """For each of the edges in turn, those that occur on the same nodes."""
         return self._arrays["companions"][ranges(self._arrays["companion_starts"], edges)[0]]
@@ -182,8 +188,7 @@ class KnowledgeBase:
         targets = self._arrays["values"][places]
         if swap:
             return np.intersect1d(nodes, targets)
-        order = slots.argsort()
-        return np.unique(holders[order[slots[order].searchsorted(owners[np.isin(targets, others)])]])
+        return np.unique(holders[np.isin(slots, owners[np.isin(targets, others)])])
 
     def values(self, node: int, edge: int) -> list[Value]:
         """What an edge leads to, in the order of the sources."""
@@ -201,6 +206,12 @@ class KnowledgeBase:
         if slot == high or edges[slot] != edge:
             return slice(0, 0)
         return slice(*self._arrays["value_starts"][slot : slot + 2].tolist())
+
+
+def _remove_own(folder: str, owner: int) -> None:
+    """A forked worker leaves its parent's folder alone."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _as_sources(sources: Any) -> list[Source]:

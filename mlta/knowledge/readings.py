@@ -46,9 +46,7 @@ class Proposal:
 
     def holders(self, reading: Reading) -> Ints:
         """The nodes that have the reading's fact, the best connected first."""
-        edges, holders = self.kb.edges(self.mentions[reading.mention].nodes)
-        holders = holders[edges == reading.edge]
-        return holders if len(holders) < 2 else holders[np.argsort(-self.kb.degrees(holders), kind="stable")]
+        return self.kb.holders(self.mentions[reading.mention].nodes, reading.edge)
 
     def row(self, evidence: str = "none") -> dict[str, Any]:
         """The readings as a row for the processor. `evidence` is the processor's own setting."""
