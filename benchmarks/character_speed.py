@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 
-from mlta.hardware import keep_freed_memory, prefers_bf16
+from mlta.hardware import tune_process_memory, prefers_bf16
 from mlta.scoring import Scorer
 from mlta.shipped import load
 from mlta.training import character
@@ -94,7 +94,7 @@ def main():
     parser.add_argument("--split", default="test")
     parser.add_argument("--training-rows", type=int, default=1536)
     args = parser.parse_args()
-    keep_freed_memory()
+    tune_process_memory()
     rates = {
         "evaluate": time_evaluation(args.data, args.split),
         "training": time_training(args.data, args.training_rows),

@@ -36,9 +36,9 @@ def _read_options(args: Namespace) -> ReadOptions:
 def _start_torch() -> None:
     from transformers.utils.logging import disable_progress_bar
 
-    from mlta.hardware import keep_freed_memory
+    from mlta.hardware import tune_process_memory
 
-    keep_freed_memory()
+    tune_process_memory()
     disable_progress_bar()
 
 

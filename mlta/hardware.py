@@ -1,6 +1,7 @@
 """Choices that follow the machine."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -23,11 +24,13 @@ def prefers_bf16(device: torch.device) -> bool:
     return allowed and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse large freed blocks, since faulting them in again costs a quarter of each batch's time.
+def tune_process_memory() -> None:
+    """Have glibc reuse large freed blocks, since faulting them in again costs a quarter of each batch's time, and
+    have Python's collector skip what has been imported so far.
 
     This sets the whole process, so only the command line calls it.
     """
+    gc.freeze()
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         for option in (trim_threshold, mmap_threshold):

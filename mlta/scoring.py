@@ -1,9 +1,11 @@
 """Runs a model over rows for inference: the one tuned path behind the pipeline and `mlta evaluate`."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from contextlib import nullcontext
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,10 +17,13 @@ from mlta.modeling_mlta import MltaForKnowledgeBaseQA
 from mlta.tokenization import MltaProcessor
 from mlta.tokenization.processing_mlta import Relation
 
-_BATCH_CHARACTERS = 9000
+_BATCH_CHARACTERS = 12_000
+_BATCH_RELATIONS = 400
 _KEPT_RELATIONS = 50_000
 # The thread count is the whole process's, so one job at a time may change it.
 _LOCK = threading.Lock()
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 class Scores(NamedTuple):
@@ -47,28 +52,33 @@ class Scorer:
         return type(self), (self.model, self.processor, self.bf16)
 
     def __call__(self, rows: Sequence[Mapping[str, Any]], beam_size: int | None = None) -> list[Scores]:
-        batches = self._batches(rows)
-
-        def run(batch: list[int]) -> list[Scores]:
-            return self._score([rows[index] for index in batch], beam_size)
-
+        groups = self._batches(rows)
+        batches = [self.processor.encode_questions([rows[index] for index in group]) for group in groups]
         with _LOCK:
             self._refresh()
-            threads = torch.get_num_threads()
-            if len(batches) < 2 * threads or self.model.device.type != "cpu":
-                parts = list(map(run, batches))
-            else:
-                try:
-                    with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
-                        parts = list(pool.map(run, batches))
-                finally:
-                    torch.set_num_threads(threads)
-        scores = {
-            index: own
-            for batch, part in zip(batches, parts, strict=True)
-            for index, own in zip(batch, part, strict=True)
-        }
+            wanted = dict.fromkeys(relation for _, relations in batches for relation in relations)
+            new = [relation for relation in wanted if relation not in self._vectors]
+            parts = [new[start : start + _BATCH_RELATIONS] for start in range(0, len(new), _BATCH_RELATIONS)]
+            self._vectors.update(zip(new, chain.from_iterable(self._map(self._encode, parts)), strict=True))
+            scored = self._map(lambda batch: self._score(*batch, beam_size), batches)
+        scores = dict(zip(chain.from_iterable(groups), chain.from_iterable(scored), strict=True))
         return [scores[index] for index in range(len(rows))]
+
+    def _map(self, work: Callable[[Item], Done], items: list[Item]) -> list[Done]:
+        """Small operations do not split well between cores, so each core takes whole items if there are enough."""
+        device, threads = self.model.device.type, torch.get_num_threads()
+
+        def run(item: Item) -> Done:
+            with torch.inference_mode(), torch.autocast(device, torch.bfloat16) if self.bf16 else nullcontext():
+                return work(item)
+
+        if len(items) < 2 * threads or device != "cpu":
+            return list(map(run, items))
+        try:
+            with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
+                return list(pool.map(run, items))
+        finally:
+            torch.set_num_threads(threads)
 
     def _refresh(self) -> None:
         """Forget the relations' vectors if the model has been trained or moved since."""
@@ -90,27 +100,19 @@ class Scorer:
             filled += len(rows[index]["question"]) + len(rows[index]["relation_candidates"] or ()) // 4
         return batches
 
-    @torch.inference_mode()
-    def _score(self, rows: list[Mapping[str, Any]], beam_size: int | None) -> list[Scores]:
+    def _encode(self, relations: list[Relation]) -> Sequence[torch.Tensor]:
+        return self.model.encode_relations(self.processor.encode_relations(relations).to(self.model.device)).unbind()
+
+    def _score(self, inputs: dict[str, torch.Tensor], relations: list[Relation], beam_size: int | None) -> list[Scores]:
         device = self.model.device
-        inputs, relations = self.processor.encode_questions(rows)
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
-            if new := [relation for relation in relations if relation not in self._vectors]:
-                vectors = self.model.encode_relations(self.processor.encode_relations(new).to(device))
-                self._vectors.update(zip(new, vectors, strict=True))
-            output = self.model(
-                **{name: tensor.to(device) for name, tensor in inputs.items() if name != "labels"},
-                relation_vectors=torch.stack([self._vectors[relation] for relation in relations])
-                if relations
-                else None,
-                beam_size=beam_size,
-            )
-        counts = (inputs["reading_mentions"] >= 0).sum(1).tolist()
-        logits, subjects = output.logits.float().cpu().numpy(), output.subject_logits.float().cpu().numpy()
-        return [
-            Scores(logits[index, : 1 + count], subjects[index, : len(row["subject_candidates"] or ())])
-            for index, (row, count) in enumerate(zip(rows, counts, strict=True))
-        ]
+        output = self.model(
+            **{name: tensor.to(device) for name, tensor in inputs.items() if name != "labels"},
+            relation_vectors=torch.stack([self._vectors[relation] for relation in relations]) if relations else None,
+            beam_size=beam_size,
+        )
+        counts = ((inputs[name] >= 0).sum(1).tolist() for name in ("reading_mentions", "mention_variants"))
+        logits = (scores.float().cpu().numpy() for scores in (output.logits, output.subject_logits))
+        return [Scores(own[: 1 + k], linked[:m]) for own, linked, k, m in zip(*logits, *counts, strict=True)]
 
 
 def _use_one_thread() -> None:

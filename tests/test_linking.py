@@ -7,7 +7,7 @@ from mlta.knowledge.text import locate
 ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter"}
 NAMES = ["Zoë Åkerlund", "Daniel Marsh", "Elisabeth Quarrie", "Łukasz Orlov", "db-02", "Slovakia", "Gambia", "Iran",
          "The Long Winter Road", "東京タワー", "C++", "C", "v3.10", "Henry VIII", "Hale, Nora",
-         "Ida B. Wellcome"]  # fmt: skip
+         "Ida B. Wellcome", "Salt & Tar"]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,7 @@ def found(proposal):
         ("where is winter road", "The Long Winter Road"),
         ("東京タワーの電話は", "東京タワー"),
         ("who made C++?", "C++"),
+        ("who runs salt and tar", "Salt & Tar"),
         ("who is nora hale", "Hale, Nora"),
         ("who is ida wellcome", "Ida B. Wellcome"),
         ("whose phone is 0377", "0377"),

@@ -1,12 +1,14 @@
 import pytest
+from transformers import AutoTokenizer
 
 import mlta
 from mlta.tokenization.relation_text import level_tokens, relation_phrase
 from mlta.tokenization.word_overlap import abbreviations, overlap
 
 
-def test_the_table_look_up_equals_the_tokenizer_in_any_script():
-    tokenizer = mlta.CharacterTokenizer.from_texts(["who wrote 夜の海 <pad>", "кто автор"], min_count=1)
+def test_the_table_look_up_equals_the_tokenizer_in_any_script(tmp_path):
+    mlta.CharacterTokenizer.from_texts(["who wrote 夜の海 <pad>", "кто автор"], min_count=1).save_pretrained(tmp_path)
+    tokenizer = mlta.CharacterTokenizer.from_pretrained(tmp_path)
     texts = ["Who 夜の海?", "КТО <pad>", "é"]
     for ids, expected in zip(tokenizer.to_array(texts), tokenizer(texts)["input_ids"], strict=True):
         assert ids[ids >= 0].tolist() == expected
@@ -49,3 +51,8 @@ def test_dictionaries_keep_the_most_frequent_tokens_up_to_the_papers_sizes():
 )
 def test_abbreviated_relations_overlap_the_question(relation, share):
     assert overlap(relation, abbreviations("date of birth, weight, temperature and owner")) == share
+
+
+def test_the_shipped_tokenizer_keeps_every_character():
+    tokenizer = AutoTokenizer.from_pretrained(mlta.checkpoint("simplequestions"))
+    assert tokenizer.tokenize("Who☃") == ["w", "h", "o", "<unk>"]

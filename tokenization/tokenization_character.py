@@ -19,9 +19,7 @@ class CharacterTokenizer(PreTrainedTokenizerFast):
 
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        defaults = {"pad_token": PAD, "unk_token": UNKNOWN, "split_special_tokens": True}
-        super().__init__(*args, **(defaults | kwargs))  # type: ignore[no-untyped-call]
+    # With an `__init__` of its own, a tokenizer class is rebuilt on loading and loses its normalizer.
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], min_count: int = 2) -> Self:
@@ -31,7 +29,7 @@ class CharacterTokenizer(PreTrainedTokenizerFast):
         backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, [], unk_token=UNKNOWN))
         backend.normalizer = normalizers.Lowercase()
         backend.decoder = decoders.Fuse()
-        return cls(tokenizer_object=backend)
+        return cls(tokenizer_object=backend, pad_token=PAD, unk_token=UNKNOWN, split_special_tokens=True)  # type: ignore[no-untyped-call]
 
     @cached_property
     def _table(self) -> NDArray[np.int32]:

@@ -30,6 +30,8 @@ def name_keys(name: str) -> tuple[dict[str, int], list[str]]:
     if not 0 < len(words) <= MAX_NAME_WORDS:
         return {}, []
     keys = {key_of(words): 0}
+    if "&" in name:
+        keys[key_of(folded(name.replace("&", " and ")))] = 0
     count = len(chunks)
     if count == 1:
         return keys, words
