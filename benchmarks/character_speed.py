@@ -15,7 +15,7 @@ from pathlib import Path
 
 import torch
 
-from mlta.hardware import tune_process_memory, prefers_bf16
+from mlta.hardware import prefers_bf16, tune_process_memory
 from mlta.scoring import Scorer
 from mlta.shipped import load
 from mlta.training import character

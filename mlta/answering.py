@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposal
 from mlta.limits import check_question
@@ -34,8 +33,6 @@ class Answerer:
     ) -> list[Result]:
         config = self.scorer.model.config
         threshold = config.min_confidence if min_confidence is None else min_confidence
-        if not 0 <= threshold <= 1:
-            raise InputError(f"The minimum confidence must be from 0 to 1, not {threshold}.")
         return [
             decide(proposal, None if own is None else own.readings / config.temperature, threshold)
             for proposal, own in zip(proposals, scores, strict=True)

@@ -13,7 +13,7 @@ from mlta import question_input, terminal
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.limits import check_question
-from mlta.locations import EXAMPLE_KB
+from mlta.locations import check_model_name
 
 if TYPE_CHECKING:
     from mlta.question_answering import KnowledgeBaseQAPipeline
@@ -49,6 +49,7 @@ def index(args: Namespace) -> int:
 
 
 def ask(args: Namespace) -> int:
+    check_model_name(args.model)
     ready: list[question_input.Chunk] = [[check_question(question) for question in args.question]]
     more: Iterator[question_input.Chunk] = iter(())
     echo = len(args.question) > 1 or bool(args.questions)
@@ -58,7 +59,7 @@ def ask(args: Namespace) -> int:
     elif args.questions or not args.question:
         more = question_input.from_prompt() if sys.stdin.isatty() else question_input.from_standard_input()
         echo = not sys.stdin.isatty()
-    kb = KnowledgeBase.load(args.kb or EXAMPLE_KB, _read_options(args))
+    kb = KnowledgeBase.load(args.kb or None, _read_options(args))
     _start_torch()
     from mlta.question_answering import pipeline
 
@@ -108,6 +109,7 @@ def train(args: Namespace) -> int:
 def evaluate(args: Namespace) -> int:
     from mlta.training import download, question_files
 
+    check_model_name(args.model)
     path = question_files.find_split(args.data or download.simplequestions_folder(), args.split)
     rows = question_files.read_questions(path)
     if args.predictions:

@@ -11,7 +11,6 @@ from mlta.answering import Answerer
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.limits import CHUNK
-from mlta.locations import EXAMPLE_KB
 from mlta.results import Result
 from mlta.scoring import Scorer
 from mlta.shipped import DEFAULT_MODEL, load
@@ -36,8 +35,7 @@ class KnowledgeBaseQAPipeline(Pipeline):
         self, *args: Any, knowledge_base: Any = None, read_options: ReadOptions | None = None, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
-        sources = EXAMPLE_KB if knowledge_base is None else knowledge_base
-        self.knowledge_base = KnowledgeBase.load(sources, read_options)
+        self.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
         model: Any = self.model
         processor: Any = self.processor
         self._answerer = Answerer(Scorer(model, processor), self.knowledge_base)
@@ -45,6 +43,11 @@ class KnowledgeBaseQAPipeline(Pipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := options.keys() - {"min_confidence", "beam_size"}:
             raise TypeError(f"Unknown options {sorted(unknown)}. This pipeline takes min_confidence and beam_size.")
+        beam_size, threshold = options.get("beam_size"), options.get("min_confidence")
+        if beam_size is not None and not (isinstance(beam_size, int) and beam_size > 0):
+            raise InputError(f"beam_size must be a whole number above 0, not {beam_size!r}.")
+        if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+            raise InputError(f"min_confidence must be a number from 0 to 1, not {threshold!r}.")
         forward = {"beam_size": options.pop("beam_size")} if "beam_size" in options else {}
         return {}, forward, options
 
@@ -52,6 +55,8 @@ class KnowledgeBaseQAPipeline(Pipeline):
         # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return next(self._stream([inputs], 1, options))
+        if hasattr(inputs, "to_dict") and hasattr(inputs, "columns"):  # A DataFrame iterates over its headings.
+            inputs = inputs.to_dict("records")
         results = self._stream(inputs, batch_size or self._batch_size or CHUNK, options)
         return list(results) if isinstance(inputs, Sized) else results
 
@@ -91,6 +96,6 @@ def pipeline(
         model: The name of a shipped checkpoint, a folder or a Hub id.
         options: `min_confidence`, `beam_size`, `read_options` or `device`.
     """
-    kb = KnowledgeBase.load(EXAMPLE_KB if knowledge_base is None else knowledge_base, options.pop("read_options", None))
+    kb = KnowledgeBase.load(knowledge_base, options.pop("read_options", None))
     network, processor = load(model)
     return KnowledgeBaseQAPipeline(network, processor=processor, task=TASK, knowledge_base=kb, **options)

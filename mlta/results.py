@@ -10,9 +10,12 @@ from mlta.knowledge.arrays import Ints
 from mlta.knowledge.conditions import unmet_condition
 from mlta.knowledge.mentions import is_subject
 from mlta.knowledge.readings import Proposal, Reading, Standing
+from mlta.knowledge.value_kinds import kind_of
 
 Status = Literal["answered", "ambiguous", "unknown_entity", "no_such_fact", "unsure"]
 MAX_NAMESAKES = 20
+MAX_PREVIEW = 100
+"""The most values that an alternative shows. An answer has them all."""
 _MAX_ALTERNATIVES = 3
 _WORTH_LISTING = 0.01
 
@@ -64,16 +67,18 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     others: list[Alternative] = []
     for index in listed[1:]:
         other = _fact(proposal, readings[index], _namesakes(proposal, readings[index])[0], shares[index])
-        if set(other["answers"]) == set(fact["answers"]):  # Two ways to the same answer support each other.
+        if _same_answer(other, fact):
             fact["confidence"] = round(min(1.0, fact["confidence"] + other["confidence"]), 4)
         else:
             others.append({**other, "details": {}})
     tied = _tell_apart(proposal, best, groups, fact["confidence"]) if len(groups) > 1 else []
 
+    def answered(confidence: float, alternatives: list[Alternative]) -> Result:
+        whole = fact if len(fact["answers"]) < MAX_PREVIEW else _fact(proposal, best, groups[0], 0, None)
+        return _result(proposal, "answered", None, {**whole, "confidence": confidence}, alternatives)
+
     if min_confidence <= 0:
-        if tied:
-            fact["confidence"] = tied[0]["confidence"]
-        return _result(proposal, "answered", None, fact, tied[1:] + others)
+        return answered((tied[0] if tied else fact)["confidence"], tied[1:] + others)
     nearest: list[Alternative] = tied or [{**fact, "details": {}}]
     if top.standing != Standing.STORED and absent["confidence"] > max(none, fact["confidence"]):
         worth = nearest if fact["confidence"] >= _WORTH_LISTING else []
@@ -85,7 +90,17 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     if tied:
         fact["subject_id"] = None
         return _result(proposal, "ambiguous", "several things fit this name", fact, tied)
-    return _result(proposal, "answered", None, fact, others)
+    return answered(fact["confidence"], others)
+
+
+def _same_answer(other: Fact, fact: Fact) -> bool:
+    """Two relations that lead from one thing to the same values support each other, unless those are "yes"."""
+    return (
+        other["subject"] == fact["subject"]
+        and len(fact["answers"]) < MAX_PREVIEW
+        and set(other["answer_ids"]) == set(fact["answer_ids"])
+        and kind_of(fact["answers"][:1]) != "yes"
+    )
 
 
 _NOTHING = Fact(
@@ -116,9 +131,9 @@ def _result(
     return result
 
 
-def _fact(proposal: Proposal, reading: Reading, nodes: Ints, confidence: float) -> Fact:
+def _fact(proposal: Proposal, reading: Reading, nodes: Ints, confidence: float, most: int | None = MAX_PREVIEW) -> Fact:
     kb, first = proposal.kb, int(nodes[0])
-    values = {value.id: value for node in nodes.tolist() for value in kb.values(node, reading.edge)}.values()
+    values = {value.id: value for node in nodes.tolist() for value in kb.values(node, reading.edge, most)}.values()
     return Fact(
         answers=[value.name for value in values],
         answer_ids=[value.id for value in values],

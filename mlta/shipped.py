@@ -11,18 +11,17 @@ from transformers import PreTrainedConfig
 
 from mlta import difference
 from mlta.errors import InputError
-from mlta.locations import PACKAGE, cache_folder
+from mlta.locations import PACKAGE, SHIPPED, cache_folder, check_model_name
 from mlta.modeling_mlta import MltaConfig, MltaForKnowledgeBaseQA
 from mlta.tokenization import MltaProcessor
 
-NAMES = ("general", "simplequestions")
 DEFAULT_MODEL = "general"
 
 
 def checkpoint(name: str) -> str:
     """The folder of a shipped checkpoint, for `from_pretrained`. `general` downloads its base model on first use."""
-    if name not in NAMES:
-        raise InputError(f"No checkpoint named {name!r} is shipped. Choose {' or '.join(map(repr, NAMES))}.")
+    if name not in SHIPPED:
+        raise InputError(f"No checkpoint named {name!r} is shipped. Choose {' or '.join(map(repr, SHIPPED))}.")
     return str(_unpacked(PACKAGE / "checkpoints" / name))
 
 
@@ -43,13 +42,12 @@ def _unpacked(packed: Path) -> Path:
 
 def load(model: str | os.PathLike[str]) -> tuple[MltaForKnowledgeBaseQA, MltaProcessor]:
     """The model and processor of a shipped name, a folder or a Hub id."""
-    source = os.fspath(model)
-    if source in NAMES and isinstance(model, str):
+    source = str(Path(model).expanduser()) if str(model).startswith("~") else os.fspath(model)
+    check_model_name(source)
+    if source in SHIPPED and isinstance(model, str):
         source = checkpoint(source)
     elif Path(source).is_dir():
         source = str(_unpacked(Path(source)))
-    elif source.count("/") != 1 or source.startswith((".", "/")):
-        raise InputError(f"The model {source!r} is not a folder, a Hub id (owner/name) or one of {', '.join(NAMES)}.")
     try:
         if PreTrainedConfig.get_config_dict(source)[0].get("model_type") != MltaConfig.model_type:
             raise ValueError("it has no config.json of an MLTA checkpoint")

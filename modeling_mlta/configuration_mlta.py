@@ -104,6 +104,7 @@ class MltaConfig(PreTrainedConfig):
         self._expect("relation_levels", 0 < len(levels) == len(set(levels) & set(LEVELS)), f"some of {list(LEVELS)}")
         self._expect("span_linking", self.span_linking or bool(self.linking_pooling), "true without a linking_pooling")
         if self.encoder_config is None:
+            self._expect("word_overlap", not self.word_overlap, "false without a pretrained encoder")
             self._expect("hidden_size", self.hidden_size % 2 == 0, "even, as each direction has half")
         else:
             self._expect("relation_levels", levels == ["word"], "['word'] with a pretrained encoder")

@@ -160,7 +160,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             mention_matches: [B, M], 0 for a whole name, 1 for a part of one and 2 for a misspelling.
             reading_mentions, reading_relations: [B, K], the mention (of M) and relation (of R) of each reading.
             reading_standings: [B, K], 0 for a stored fact, 1 for one that similar things have, 2 for any other.
-            reading_overlaps: [B, K], the share of the relation's words that the question spells out.
+            reading_overlaps: [B, K], the share of the relation's words that the question spells out (-1: backwards).
             mention_names, name_input_ids: [B, M] and [S, T], for the subject encoder.
             relation_input_ids: [R, L, T]. Or `relation_vectors` [R, L, d], from `encode_relations`.
             labels: [B, 1 + K], 3 where a column of `logits` is right. Rows with no 3 add no loss.

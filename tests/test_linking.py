@@ -4,10 +4,10 @@ from mlta import KnowledgeBase
 from mlta.knowledge.readings import Proposer, Standing
 from mlta.knowledge.text import locate
 
-ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter"}
+ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter", "aliens"}
 NAMES = ["Zoë Åkerlund", "Daniel Marsh", "Elisabeth Quarrie", "Łukasz Orlov", "db-02", "Slovakia", "Gambia", "Iran",
          "The Long Winter Road", "東京タワー", "C++", "C", "v3.10", "Henry VIII", "Hale, Nora",
-         "Ida B. Wellcome", "Salt & Tar"]  # fmt: skip
+         "Ida B. Wellcome", "Salt & Tar", "Alien", "Vitamin C"]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +37,8 @@ def found(proposal):
         ("東京タワーの電話は", "東京タワー"),
         ("who made C++?", "C++"),
         ("who runs salt and tar", "Salt & Tar"),
+        ("phone of D. Marsh", "Daniel Marsh"),
+        ("what's marsh's phone", "Daniel Marsh"),
         ("who is nora hale", "Hale, Nora"),
         ("who is ida wellcome", "Ida B. Wellcome"),
         ("whose phone is 0377", "0377"),
@@ -50,7 +52,10 @@ def test_linking_forgives(propose, question, name):
     "question",
     ["phone of db-03", "phone of db-02-b", "phone of db-021", "phone of Slovenia", "zambia phone", "iraq phone",
      "Peter Marsh phone", "elisabeth marsh phone", "Daniela Marsh phone", "Daniel Brook's phone", "phone of v31.0",
-     "phone of henry vii", "whose phone is 377", "who made C#"],
+     "phone of henry vii", "whose phone is 377", "who made C#",
+     "phone of Will Marsh", "peter marsh phone", "daniel smith phone",
+     "A. Marsh phone",
+     "phone of Henry I", "phone of aliens", "phone of vitamin d"],
 )  # fmt: skip
 def test_linking_does_not_forgive_its_way_to_another_thing(propose, question):
     assert found(propose(question)) == set()
@@ -85,3 +90,10 @@ def test_rivals_come_from_similar_things_and_are_bounded():
 )  # fmt: skip
 def test_locate(question, name, span):
     assert locate(question, name) == span
+
+
+def test_a_rows_code_is_not_offered_as_the_answer_to_itself(tmp_path):
+    (tmp_path / "parts.csv").write_text("name,code,colour\nHinge,P-10,red\nLatch,P-11,blue\n")
+    kb = KnowledgeBase.load(tmp_path / "parts.csv")
+    stored = [own.edge for own in Proposer(kb, "forgiving")("P-10").readings if own.standing == Standing.STORED]
+    assert sorted(stored) == [kb.edge("code", True), kb.edge("colour")]

@@ -63,6 +63,7 @@ def test_namesakes_are_ambiguous_unless_the_relation_a_qualifier_or_the_answer_s
         "mayor of Springfield, Missouri",
         "mayor of springfield (missouri)",
         "Springfield in Missouri mayor",
+        "mayor of Missouri's Springfield",
     ):
         assert ask(question, "mayor", about="pringfield")["answers"] == ["Bo Lund"]
 
@@ -90,6 +91,15 @@ def test_each_refusal_and_what_overrules_it(ask):
         ("population of ashby, ohio", "population", False, "ashby"),
         ("population of Ashby in Texas", "population", False, ""),
         ("population of West Ashby", "population", False, ""),
+        ("South Ashby population", "population", False, ""),
+        ("population of ashby ii", "population", False, ""),
+        ("population of Ashby and Dover", "population", False, "Ashby"),
+        ("population of Ashby in 900", "population", False, "Ashby"),
+        ("who used to be mayor of Ashby", "mayor", False, ""),
+        ("which Illinois towns have no twin", "state", True, ""),
+        ("hey, do you know if Ashby is in Illinois", "state", False, "Ashby"),
+        ("what is Ashby", "mayor", False, ""),
+        ("population of the twin of Dover", "population", False, ""),
         ("how many towns are in Illinois", "state", True, ""),
         ("which towns aren't in Illinois", "state", True, ""),
         ("which is the largest town in Illinois", "state", True, ""),
@@ -108,6 +118,7 @@ def test_a_question_beyond_one_fact_gets_no_answer(ask, question, relation, inve
     [
         ("how many people live in Ashby", "population", "900"),
         ("population of Ashby, Illinois", "population", "900"),
+        ("Ashby Mayors", "mayor", "Cy Park"),
         ("can you tell me the mayor of Ashby", "mayor", "Cy Park"),
         ("I don't remember the mayor of Ashby", "mayor", "Cy Park"),
         ("Who Is The Mayor Of Ashby Now", "mayor", "Cy Park"),

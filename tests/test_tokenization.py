@@ -3,7 +3,7 @@ from transformers import AutoTokenizer
 
 import mlta
 from mlta.tokenization.relation_text import level_tokens, relation_phrase
-from mlta.tokenization.word_overlap import abbreviations, overlap
+from mlta.tokenization.word_overlap import Wording
 
 
 def test_the_table_look_up_equals_the_tokenizer_in_any_script(tmp_path):
@@ -50,7 +50,13 @@ def test_dictionaries_keep_the_most_frequent_tokens_up_to_the_papers_sizes():
     [("DOB", 1), ("mfr", 0), ("temp_max", 0.5), ("ownedBy", 1), ("wght", 1), ("birthdate", 0), ("colour", 0)],
 )
 def test_abbreviated_relations_overlap_the_question(relation, share):
-    assert overlap(relation, abbreviations("date of birth, weight, temperature and owner")) == share
+    assert Wording("date of birth, weight, temperature", "and owner").overlap(relation, False) == share
+
+
+def test_word_order_gives_the_direction_of_a_relation_that_ends_in_a_preposition():
+    forwards, backwards = Wording("what does", "feed into?"), Wording("what feeds into the", "")
+    assert [forwards.overlap("feedsInto", inverse) for inverse in (False, True)] == [1, -1]
+    assert [backwards.overlap("feedsInto", inverse) for inverse in (False, True)] == [-1, 1]
 
 
 def test_the_shipped_tokenizer_keeps_every_character():

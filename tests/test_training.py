@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from transformers import BertConfig, BertModel, BertTokenizer, EvalPrediction, Trainer, TrainingArguments
 
 import mlta
+from mlta.knowledge import everyday
 from mlta.knowledge.readings import Proposer
 from mlta.shipped import load
 from mlta.training import schema_files
@@ -44,6 +45,12 @@ def test_an_unfinished_run_resumes_to_the_same_weights(run, data, tmp_path):
     command = ["train", "mlta", "--data", data, *QUICK, "--num_train_epochs", 2, "--load_best_model_at_end", "false"]
     run(*command, "--output-dir", whole)
     shutil.copytree(whole / "checkpoint-10", resumed / "checkpoint-10")
+    shutil.copy(whole / "command.json", resumed)
+    assert "other settings" in run(*command, "--set", "dropout=0", "--output-dir", resumed)[2]
+    assert (
+        "already holds"
+        in run(*command, "--resume_from_checkpoint", resumed / "checkpoint-10", "--output-dir", whole)[2]
+    )
     assert "Resuming" in run(*command, "--output-dir", resumed)[2]
     torch.testing.assert_close(*(load_file(folder / "model.safetensors") for folder in (whole, resumed)))
 
@@ -130,6 +137,10 @@ def test_every_schema_is_well_formed():
         for column in schema.columns.values():
             assert column.subject in schema.names and (column.object in schema.names or column.values), path
             assert all("{s}" in text for text in column.ask) and all("{o}" in text for text in column.ask_inverse), path
+
+
+def test_the_everyday_words_are_those_of_the_schemas():
+    assert everyday.WORDS.read_text().split() == schema_files.everyday_words()
 
 
 def test_generated_tables_mix_directions_empty_cells_and_refusals():

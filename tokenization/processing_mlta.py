@@ -1,5 +1,6 @@
 """Turns questions and their readings into the tensors of `MltaForKnowledgeBaseQA`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -13,7 +14,7 @@ from transformers import BatchFeature, ProcessorMixin
 
 from .relation_text import level_tokens, relation_phrase
 from .tokenization_character import CharacterTokenizer
-from .word_overlap import abbreviations, overlap
+from .word_overlap import Wording
 
 Row = Mapping[str, Any]
 Relation = tuple[str, bool, str]
@@ -120,15 +121,7 @@ class MltaProcessor(ProcessorMixin):
         for name, column in zip(("mentions", "relations", "standings"), zip(*readings, strict=True), strict=True):
             arrays[f"reading_{name}"] = _pad(column)
         if self.masks_mentions:
-            shape = arrays["reading_mentions"].shape
-            arrays["reading_overlaps"] = overlaps = np.zeros(shape, np.float32)
-            keys = list(relations)
-            for index, (question, own, (mentions, chosen, _)) in enumerate(
-                zip(questions, spans, readings, strict=True)
-            ):
-                forms = [abbreviations(f"{question[: max(0, start)]} {question[max(0, end) :]}") for start, end in own]
-                pairs = zip(mentions, chosen, strict=True)
-                overlaps[index, : len(chosen)] = [overlap(keys[key][0], forms[mention]) for mention, key in pairs]
+            arrays["reading_overlaps"] = _overlaps(questions, spans, list(relations), arrays)
         if "right_subjects" in rows[0]:
             labels = _pad([_labels(row, own[0]) for row, own in zip(rows, readings, strict=True)])
             arrays["labels"] = np.pad(labels, ((0, 0), (0, int(labels.shape[1] == 1))), constant_values=-1)
@@ -213,9 +206,11 @@ class MltaProcessor(ProcessorMixin):
 
 def _find(question: str, names: Sequence[str]) -> list[tuple[int, int]]:
     """Where each name stands in a question that came without spans."""
-    lowered = "".join(character.lower()[0] for character in question)
-    starts = [lowered.find(name.lower()) if name else -1 for name in names]
-    return [(start, start + len(name)) if start >= 0 else (-1, -1) for start, name in zip(starts, names, strict=True)]
+    spans = []
+    for name in map(re.escape, names):
+        found = re.search(rf"(?<!\w){name}(?!\w)", question, re.IGNORECASE) or re.search(name, question, re.IGNORECASE)
+        spans.append(found.span() if found and name else (-1, -1))
+    return spans
 
 
 def _readings(row: Row, subjects: int, relations: dict[Relation, int]) -> tuple[list[int], list[int], list[int]]:
@@ -229,6 +224,18 @@ def _readings(row: Row, subjects: int, relations: dict[Relation, int]) -> tuple[
     if row.get("reading_subjects") is not None:
         return row["reading_subjects"], chosen, standings
     return [subject for subject in range(subjects) for _ in names], chosen * subjects, standings * subjects
+
+
+def _overlaps(
+    questions: list[str], spans: list[Any], relations: list[Relation], arrays: dict[str, NDArray[Any]]
+) -> NDArray[np.float32]:
+    overlaps = np.zeros(arrays["reading_mentions"].shape, np.float32)
+    for row, question in enumerate(questions):
+        wordings = [Wording(question[: max(0, start)], question[max(0, end) :]) for start, end in spans[row]]
+        readings = zip(arrays["reading_mentions"][row].tolist(), arrays["reading_relations"][row].tolist(), strict=True)
+        own = [wordings[mention].overlap(*relations[relation][:2]) for mention, relation in readings if mention >= 0]
+        overlaps[row, : len(own)] = own
+    return overlaps
 
 
 def _labels(row: Row, mentions: list[int]) -> list[int]:

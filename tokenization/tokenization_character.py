@@ -29,7 +29,7 @@ class CharacterTokenizer(PreTrainedTokenizerFast):
         backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, [], unk_token=UNKNOWN))
         backend.normalizer = normalizers.Lowercase()
         backend.decoder = decoders.Fuse()
-        return cls(tokenizer_object=backend, pad_token=PAD, unk_token=UNKNOWN, split_special_tokens=True)  # type: ignore[no-untyped-call]
+        return cls(tokenizer_object=backend, pad_token=PAD, unk_token=UNKNOWN, split_special_tokens=True)
 
     @cached_property
     def _table(self) -> NDArray[np.int32]:

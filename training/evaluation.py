@@ -33,12 +33,14 @@ def evaluate(
     Questions labelled with `answers` are answered as a user's are. The others always take the best stored reading,
     unless `min_confidence` is given.
     """
-    if all("subject_candidates" in row for row in rows):
+    if len({(row.get("answers") is None, "subject_candidates" in row) for row in rows}) > 1:
+        raise InputError("Either all questions or none must have 'answers', and likewise 'subject_candidates'.")
+    if "subject_candidates" in rows[0] and rows[0].get("answers") is None:
         predictions = _from_candidates(scorer, rows, kb, beam_size)
     elif kb is None:
         raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
     else:
-        if min_confidence is None and any(row.get("answers") is None for row in rows):
+        if min_confidence is None and rows[0].get("answers") is None:
             min_confidence = 0
         results = Answerer(scorer, kb, rule)([row["question"] for row in rows], min_confidence, beam_size)
         predictions = list(map(_from_result, results))

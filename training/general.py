@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import save_file
+from torch import Tensor
 from transformers import AutoConfig
 
 from mlta import difference
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase
-from mlta.modeling_mlta import MltaConfig
 from mlta.scoring import Scorer, proposer_for
 from mlta.training import schema_files
 from mlta.training.calibration import calibrate
@@ -41,17 +41,20 @@ class General:
         self.recipe, self.base_name = recipe, base_model or BASE_MODEL
         try:
             self.base = difference.fetch_base(self.base_name)
+            self.checksums = difference.checksums(self.base)
+            base_config = AutoConfig.from_pretrained(self.base)
+            encoder: dict[str, Any] = base_config.to_dict()
+            encoder |= {name: 0.0 for name, value in encoder.items() if "dropout" in name and isinstance(value, float)}
+            config = recipe.make_config(encoder_config=encoder, hidden_size=base_config.hidden_size)
+            config.pad_token_id = encoder.get("pad_token_id")
+            self.model, self.processor = difference.from_base(self.base, config, recipe.general["evidence"])
+        except InputError:
+            raise
         except Exception as error:  # The Hub client's network errors share no base class.
-            raise InputError(f"The encoder {self.base_name!r} could not be fetched: {error}") from error
-        encoder: dict[str, Any] = AutoConfig.from_pretrained(self.base).to_dict()
-        encoder |= {name: 0.0 for name, value in encoder.items() if "dropout" in name and isinstance(value, float)}
-        config = MltaConfig(
-            **recipe.config, encoder_config=encoder, hidden_size=AutoConfig.from_pretrained(self.base).hidden_size
-        )
-        config.pad_token_id = encoder.get("pad_token_id")
-        self.model, self.processor = difference.from_base(self.base, config, recipe.general["evidence"])
+            raise InputError(f"The encoder {self.base_name!r} cannot be used: {error}") from error
         self.low_rank = LowRank(self.model, recipe.general["rank"])
         self.valid: list[Row] = []
+        self.trained: dict[str, Tensor] = {}
 
     def prepare(self, data: list[list[Row]], kb: KnowledgeBase | None, seed: int) -> Setup:
         """Mix the schemas with each data set: candidate sets as they are, other questions through the KB."""
@@ -80,18 +83,20 @@ class General:
         train = Mixture(sources, self.recipe.general["tables"], seed)
         return Setup(self.model, self.processor, train, self.valid, collator)
 
-    def finish(self, packed: Path | None) -> None:
-        """Merge the updates and calibrate. `packed` gets the difference from the base model."""
-        trained, config = self.low_rank.merge(), self.model.config
+    def finish(self) -> None:
+        """Merge the updates and calibrate."""
+        self.trained, config = self.low_rank.merge(), self.model.config
         config.temperature, config.min_confidence = calibrate(Scorer(self.model, self.processor), self.valid)
         logger.info("Calibrated: temperature %s, minimum confidence %s", config.temperature, config.min_confidence)
-        if packed:
-            config.save_pretrained(packed)
-            save_file(trained, packed / difference.WEIGHTS)
-            base = {
-                "name": self.base_name,
-                "revision": None if Path(self.base_name).is_dir() else self.base.name,
-                "sha256": difference.checksums(self.base),
-                "evidence": self.processor.evidence,
-            }
-            (packed / difference.BASE).write_text(json.dumps(base, indent=2) + "\n")
+
+    def pack(self, folder: Path) -> None:
+        """Write the difference from the base model."""
+        self.model.config.save_pretrained(folder)
+        save_file(self.trained, folder / difference.WEIGHTS)
+        base = {
+            "name": self.base_name,
+            "revision": None if Path(self.base_name).is_dir() else self.base.name,
+            "sha256": self.checksums,
+            "evidence": self.processor.evidence,
+        }
+        (folder / difference.BASE).write_text(json.dumps(base, indent=2) + "\n")

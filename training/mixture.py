@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from mlta.errors import InputError
 from mlta.training.data_collator import MltaDataCollator
 from mlta.training.labelling import for_training, keep_readings
 from mlta.training.negatives import HardNegatives
@@ -35,6 +36,8 @@ class Mixture:
 def pooled_tables(rows: list[Row], collator: MltaDataCollator) -> Table:
     """Tables from candidate sets, each from one Freebase domain. Frequent relations get few more turns than rare."""
     rows = [own for row in rows if (own := for_training(row, True))["subject_candidates"]]
+    if not rows:
+        raise InputError("No training question holds the name of its subject.")
     negatives = HardNegatives(rows)
     domains: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
@@ -67,6 +70,8 @@ def _with_one_rival(row: Row, rng: random.Random) -> Row:
 def graph_tables(rows: list[Row]) -> Table:
     """Tables from questions over a KB, each with a few of its wrong mentions and of its rival relations."""
     rows = [row for row in rows if row["right_subjects"] and row["right_relations"]]
+    if not rows:
+        raise InputError("The KB holds the subject and relation of none of the training questions.")
 
     def thinned(row: Row, rng: random.Random) -> Row:
         count = len(row["subject_candidates"])

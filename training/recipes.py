@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from mlta.errors import InputError
+from mlta.modeling_mlta import MltaConfig
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Recipe:
     candidates: Literal["words", "paper"] = "words"
     adadelta: bool = False
     patience: int = 3
+
+    def make_config(self, **more: Any) -> MltaConfig:
+        try:
+            return MltaConfig(**self.config, **more)
+        except (ValueError, TypeError) as error:
+            raise InputError(str(error)) from None
 
     def overruled(self, settings: Sequence[str], config_fields: Sequence[str]) -> "Recipe":
         """This recipe with `NAME=VALUE` settings applied. A value is JSON, or else plain text."""

@@ -1,9 +1,13 @@
 """The model-written schemas in `schemas/`, and small random KBs that follow them."""
 
 import random
+import re
+import textwrap
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+
+from mlta.knowledge import everyday
 
 FOLDER = Path(__file__).parent / "schemas"
 
@@ -88,3 +92,19 @@ def populate(schema: Schema, rng: random.Random) -> tuple[dict[str, list[str]], 
                     (thing, name, value) for value in rng.sample(others, 1 + (len(others) > 4 and index % 4 == 1))
                 ]
     return things, facts
+
+
+def everyday_words() -> list[str]:
+    """The lower-case words in all questions and headings, less common names of people."""
+    texts = []
+    for path in FOLDER.glob("*.toml"):
+        schema = read_schema(path)
+        texts += [*schema.refuse, *(noun for nouns in schema.nouns.values() for noun in nouns)]
+        for column in schema.columns.values():
+            texts += [*column.names, *column.reversed_names, *column.ask, *column.ask_inverse, *column.describe]
+    words = set(re.findall(r"\b[a-z]+\b", " ".join(texts))) - {name.lower() for name in (*GIVEN_NAMES, *SURNAMES)}
+    return sorted(words)
+
+
+if __name__ == "__main__":
+    everyday.WORDS.write_text(textwrap.fill(" ".join(everyday_words()), 120) + "\n", "utf-8")

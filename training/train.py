@@ -1,6 +1,7 @@
 """`mlta train`: from a recipe's name and data to a saved checkpoint."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -20,6 +21,8 @@ from mlta.training.recipes import RECIPES, Recipe
 from mlta.training.trainer import Setup, find_resume_point, parse_arguments, run_trainer
 
 _DERIVED = ("vocab_size", "encoder_config", "format_version")
+_FITTED = ("hidden_size", "temperature", "min_confidence")
+"""The general recipe takes these from its encoder and its calibration."""
 _SETTABLE = [
     own.name
     for own in fields(MltaConfig)
@@ -50,20 +53,25 @@ def train(
         flags: Those of `TrainingArguments`.
         pack: A folder for the compact form in which checkpoints ship.
     """
-    recipe = RECIPES[name].overruled(settings, _SETTABLE)
-    try:
-        config = MltaConfig(**recipe.config)
-    except (ValueError, TypeError) as error:
-        raise InputError(str(error)) from None
+    recipe = RECIPES[name].overruled(settings, [own for own in _SETTABLE if name != "general" or own not in _FITTED])
     arguments = parse_arguments(recipe, output_dir, flags)
-    resume = find_resume_point(arguments)
+    set_seed(arguments.seed)
+    general = General(recipe, model) if recipe.general else None
+    start = None if general else load(model) if model else recipe.make_config()
+    if isinstance(start, tuple) and start[1].masks_mentions:
+        raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
     if pack and Path(pack).exists() and (Path(pack).is_file() or any(Path(pack).iterdir())):
         raise InputError(f"{pack} is not empty. Choose another folder for --pack.")
     if model and settings and not recipe.general:
         raise InputError("--set builds a new model, so it cannot go with --model.")
     if missing := [path for path in kb if not Path(path).exists()]:
         raise InputError(f"{missing[0]} does not exist.")
-    set_seed(arguments.seed)
+    if files := [path for path in data if Path(path).is_file() and not general]:
+        raise InputError(f"{files[0]} is one file. Give a folder with a train and a valid split.")
+    command = {"recipe": name, "model": model, "set": list(settings), "data": [*map(os.path.abspath, (*data, *kb))]}
+    resume = find_resume_point(arguments, command)
+    if pack:
+        Path(pack).mkdir(parents=True, exist_ok=True)
 
     folders = data or [str(download.simplequestions_folder())]
     paths = [
@@ -76,21 +84,20 @@ def train(
             raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
         knowledge = KnowledgeBase.load(list(kb) or download.freebase_sources(), read_options)
 
-    general = General(recipe, model) if recipe.general else None
     if general:
         setup = general.prepare(splits[0], knowledge, arguments.seed)
     else:
-        start = load(model) if model else config
-        if not isinstance(start, MltaConfig) and start[1].masks_mentions:
-            raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
+        assert start is not None
         train_rows, valid_rows = (_with_candidates(own, knowledge, recipe) for own in splits)
         setup = character.prepare(recipe, start, train_rows, valid_rows, arguments.seed)
     trainer = run_trainer(setup, recipe, arguments, resume)
     if trainer.is_world_process_zero():
         if general:
-            general.finish(Path(pack) if pack else None)
+            general.finish()
         _save(setup, output_dir)
-        if pack and not general:
+        if pack and general:
+            general.pack(Path(pack))
+        elif pack:
             setup.model.half()  # type: ignore[no-untyped-call]
             _save(setup, pack)
             setup.model.config.dtype = "float32"

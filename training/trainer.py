@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from mlta.tokenization import MltaProcessor
 from mlta.training.metrics import compute_metrics
 from mlta.training.recipes import Recipe
 
+_COMMAND = "command.json"
 _DEFAULTS = {
     "per_device_eval_batch_size": 128,
     "eval_strategy": "epoch",
@@ -61,19 +63,26 @@ def parse_arguments(recipe: Recipe, output_dir: str, flags: Sequence[str]) -> Tr
     return arguments
 
 
-def find_resume_point(arguments: TrainingArguments) -> str | None:
-    """The checkpoint to go on from: the one named, or the last of an unfinished run in the output folder."""
+def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> str | None:
+    """The checkpoint to go on from: the one named, or the last of an unfinished run of the same command."""
     folder, named = Path(arguments.output_dir or "."), arguments.resume_from_checkpoint
-    last: str | None = get_last_checkpoint(str(folder)) if folder.is_dir() else None
+    point: str | None = get_last_checkpoint(str(folder)) if folder.is_dir() else None
     if named and named.lower() != "true":
-        if not (Path(named) / "trainer_state.json").is_file():
-            raise InputError(f"{named} is not a checkpoint that Trainer saved.")
-        return named
-    if folder.is_file() or (not named and (folder / "config.json").exists()):
+        point = named
+    if named and not (point and (Path(point) / "trainer_state.json").is_file()):
+        raise InputError(f"{point or folder} is not a checkpoint that Trainer saved.")
+    goes_on_here = named and point and Path(point).resolve().parent == folder.resolve()
+    if folder.is_file() or ((folder / "config.json").exists() and not goes_on_here):
         raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
-    if named and not last:
-        raise InputError(f"{folder} holds no checkpoint to resume from.")
-    return last
+    record = Path(point).parent / _COMMAND if point else None
+    if record and record.exists() and json.loads(record.read_bytes()) != command:
+        raise InputError(
+            f"{point} is from a run with other settings or data (see {record}). Choose another --output-dir."
+        )
+    if arguments.should_save:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _COMMAND).write_text(json.dumps(command))
+    return point
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Finds what a question asks for beyond one fact, which an answer with that fact would silently ignore.
 
-The model learns to refuse such questions too. These checks catch the English forms that leave no doubt.
+The model learns to refuse such questions too. These checks catch the cases that leave no doubt.
 """
 
 import re
@@ -8,34 +8,19 @@ import re
 import numpy as np
 
 from mlta.knowledge.arrays import Ints
+from mlta.knowledge.everyday import is_everyday, stem
+from mlta.knowledge.knowledge_base import KnowledgeBase
 from mlta.knowledge.mentions import Match, Mention
 from mlta.knowledge.name_index import label_words
+from mlta.knowledge.question_forms import beyond_one_fact
 from mlta.knowledge.readings import Proposal, Reading
-from mlta.knowledge.text import FUNCTION_WORDS, folded, has_digit, split
-from mlta.knowledge.value_kinds import kind_of
+from mlta.knowledge.text import FUNCTION_WORDS, folded, has_digit, is_title_case, split
 
-_NEGATION = re.compile(
-    r"\b(not|never|without|except|excluding|besides|other than|apart from|no longer|cannot"
-    r"|(is|are|was|were|do|does|did|has|have|had|wo|ca|could|would|should)n ?t)\b"
-)
-_SOFT_NEGATION = re.compile(
-    r"\b(i|we) (do not|don ?t|can ?t|cannot|can not) (know|remember|recall|find)\b|\bnot sure\b"
-)
-_YES_OR_NO = re.compile(
-    r"(is|are|was|were|does|did|do|has|have|had|can|could|will|would|should) "
-    r"(?!(you|u|i|there|any\w*|some\w*)\b|we (have|know|stock|got)\b)"
-)
-_OPEN = re.compile(r"\b(who|whom|whose|what|which|when|where|how|or|any\w*)\b")
-_COUNT = re.compile(r"\bhow many\b|^(count|total)\b|^(what (is|s) )?(the )?(total )?number of\b")
-_COMPARISON = re.compile(r"\b(than|compared?|versus|vs|difference between)\b")
-_SELECTION = re.compile(
-    r"\b(most|least|fewest|best|worst|average|total|sum|(?!interest|request|harvest|forest|contest|manifest|suggest)\w{3,}est)\b"
-)
-_OTHER_TIME = re.compile(
-    r"\b((last|next|previous) (year|month|week|season|summer|winter|spring|autumn|quarter)|ago|yesterday|tomorrow"
-    r"|used to|previously|formerly|originally|former|previous)\b"
-)
 _PLACING = frozenset({"in", "at", "for", "from", "during", "before", "after", "with", "near", "and"})
+_DATING = re.compile(r"\b(in|before|after|since|during|until|on) $", re.IGNORECASE)
+_JOINING = re.compile(r"\W*(,|&|\b(and|or)\b)\W*", re.IGNORECASE)
+_NAME_START = re.compile("(north|south|east|west)(ern)?|new|upper|lower|little|saint|st")
+_NAME_END = re.compile("i{2,3}|iv|vi{1,3}|ix|jr|junior|sr")
 
 
 def unmet_condition(proposal: Proposal, reading: Reading, node: int) -> str | None:
@@ -43,82 +28,91 @@ def unmet_condition(proposal: Proposal, reading: Reading, node: int) -> str | No
     kb, mention = proposal.kb, proposal.mentions[reading.mention]
     answers = kb.targets(node, reading.edge)
     label = label_words(kb.relation_labels[reading.edge >> 1])
-    applied = [
-        mention,
-        *(other for other in proposal.mentions if _changes_nothing(proposal, other, reading, node, answers)),
-    ]
+    others = [other for other in proposal.mentions if not other.overlaps(mention)]
+    for other in others:
+        if _JOINING.fullmatch(mention.gap(other, proposal.question)) and len(kb.holders(other.nodes, reading.edge)):
+            return f"it also asks about {proposal.typed(other)!r}"
+    applied = [mention, *_harmless(proposal, others, reading.edge, node, answers)]
     rest = list(proposal.question)
     for own in applied:
         rest[own.start : own.end] = "x".ljust(own.end - own.start)
-    text = "".join(rest)
-    return (
-        _beyond_one_fact(" ".join(folded(text)), label, [kb.names[value] for value in answers[:20].tolist()], reading)
-        or _other_mention(proposal, applied, node, answers, label)
-        or _stray_name(proposal, text, mention, label)
-    )
+    text, names = "".join(rest), [kb.names[value] for value in answers[:20].tolist()]
+    if form := beyond_one_fact(" ".join(words := folded(text)), label, names, bool(reading.edge & 1)):
+        return form
+    if step := _first_step(kb, words, reading.edge, node, label):
+        return f"it goes through {step!r} to a second fact"
+    stray = _other_value(proposal, applied, node, answers, label) or _stray_name(proposal, text, mention, label)
+    return stray and f"{stray!r} is a condition that was not applied"
 
 
-def _changes_nothing(proposal: Proposal, other: Mention, reading: Reading, node: int, answers: Ints) -> bool:
-    """Whether another name in the question is true of the subject or of every answer, or is offered as a choice."""
-    kb = proposal.kb
-    if other.overlaps(proposal.mentions[reading.mention]):
-        return False
-    if " or " in proposal.question.lower() and reading.edge ^ 1 in kb.edges(other.nodes)[0]:
-        return True
-    return len(kb.linked(np.array([node]), other.nodes)) > 0 or len(kb.linked(answers, other.nodes)) == len(answers)
+def _harmless(proposal: Proposal, others: list[Mention], edge: int, node: int, answers: Ints) -> list[Mention]:
+    """The other names that are true of the subject or of every answer, or are offered as a choice of answers."""
+    kb, question = proposal.kb, proposal.question
+    choice = " or " in question.lower() and any(np.isin(other.nodes, answers).any() for other in others)
+    return [
+        other
+        for other in others
+        # A year that is true of the subject in some way does not date the fact asked for.
+        if not (has_digit(proposal.typed(other)) and _DATING.search(question[: other.start]))
+        and (
+            (choice and len(kb.holders(other.nodes, edge ^ 1)))
+            or len(kb.linked(np.array([node]), other.nodes))
+            or len(kb.linked(answers, other.nodes)) == len(answers)
+        )
+    ]
 
 
-def _beyond_one_fact(text: str, label: list[str], answers: list[str], reading: Reading) -> str | None:
-    def asks(pattern: re.Pattern[str], within: str = text) -> bool:
-        return any(not set(found[0].split()) & set(label) for found in pattern.finditer(within))
-
-    inverse = reading.edge & 1
-    if asks(_NEGATION, _SOFT_NEGATION.sub("", text)):
-        return "it is negated"
-    if _YES_OR_NO.match(text) and not _OPEN.search(text) and kind_of(answers) != "yes":
-        return "it asks for yes or no"
-    if _COUNT.search(text) and (inverse or not all(map(has_digit, answers))):
-        return "it asks for a count"
-    if asks(_COMPARISON) or ((inverse or len(answers) > 1) and asks(_SELECTION)):
-        return "it asks for a comparison"
-    if asks(_OTHER_TIME) and not {"prev", "previous", "former", "last", "next", "old", "prior", "original"} & set(
-        label
-    ):
-        return "it asks about another time"
-    return None
-
-
-def _other_mention(
-    proposal: Proposal, applied: list[Mention], node: int, answers: Ints, label: list[str]
-) -> str | None:
+def _other_value(proposal: Proposal, applied: list[Mention], node: int, answers: Ints, label: list[str]) -> str | None:
     """A second name that is a value of the kind that the subject or the answers have, but is not theirs."""
     kb = proposal.kb
-    edges = kb.edges(np.append(answers[:100], node))[0]
     for other in proposal.mentions:
         words = folded(proposal.typed(other))
         if other.match != Match.WHOLE or any(other.overlaps(own) for own in applied):
             continue
         if kb.index.schema_words.issuperset(words) or set(words) & set(label):
             continue
-        if np.isin(kb.edges(other.nodes)[0] ^ 1, edges).any():
-            return f"{proposal.typed(other)!r} is a condition that was not applied"
+        if _is_everyday_word(proposal, other):
+            continue
+        if np.isin(kb.edges(other.nodes)[0] ^ 1, kb.edges(np.append(answers[:100], node))[0]).any():
+            return proposal.typed(other)
+    return None
+
+
+def _is_everyday_word(proposal: Proposal, mention: Mention) -> bool:
+    """Whether this is a word such as "born", and only by chance someone's name."""
+    typed, before = proposal.typed(mention), folded(proposal.question[: mention.start])[-1:]
+    named = proposal.kb.names[int(mention.nodes[0])]
+    return typed.islower() and named.istitle() and is_everyday(typed) and _PLACING.isdisjoint(before)
+
+
+def _first_step(kb: KnowledgeBase, words: list[str], edge: int, node: int, label: list[str]) -> str | None:
+    """Another relation of the subject that the question spells out, and whose value has the fact asked for."""
+    said = set(map(stem, words)) - set(map(stem, label))
+    for other in kb.edges(np.array([node]))[0].tolist():
+        name = kb.relation_labels[other >> 1]
+        stems = {stem(word) for word in label_words(name) if word not in FUNCTION_WORDS}
+        if other % 2 == 0 and stems and stems <= said and len(kb.holders(kb.targets(node, other)[:100], edge)):
+            return name
     return None
 
 
 def _stray_name(proposal: Proposal, text: str, mention: Mention, label: list[str]) -> str | None:
     """A number, a code or a capitalised name that is neither part of the subject nor true of it."""
-    words = split(text)
-    in_title_case = all(text[word.start].isupper() for word in words if len(word.text) > 3) and any(
-        text[word.start].isupper() for word in words[1:] if word.text in FUNCTION_WORDS
-    )
+    words, schema = split(text), proposal.kb.index.schema_words
+    capitals_count = not is_title_case(proposal.question)
     for before, word in zip([None, *words], words, strict=False):
         typed = text[word.start : word.end]
-        if word.text in label or word.text in FUNCTION_WORDS:
+        if set(label_words(word.text)) <= set(label) or word.text in FUNCTION_WORDS:
             continue
-        stray = word.text[0].isdigit() or (has_digit(word.text) and word.text not in proposal.kb.index.schema_words)
-        if before and typed.istitle() and not in_title_case and word.text not in proposal.kb.index.schema_words:
-            beside = 0 < word.start - mention.end <= 2 or word.end + 1 == mention.start
-            stray = stray or beside or before.text in _PLACING
-        if stray:
-            return f"{typed!r} is a condition that was not applied"
+        leads, follows = word.end + 1 == mention.start, 0 < word.start - mention.end <= 2
+        if has_digit(word.text) and (word.text[0].isdigit() or not schema.issuperset(label_words(word.text))):
+            return typed
+        if word.text in schema:
+            continue
+        if (leads and _NAME_START.fullmatch(word.text)) or (follows and _NAME_END.fullmatch(word.text)):
+            return typed
+        if before and capitals_count and typed.istitle() and not any(own[:4] == word.text[:4] for own in label):
+            lengthens = leads or (follows and (" " not in proposal.typed(mention) or text[mention.end] == ","))
+            if lengthens or before.text in _PLACING:
+                return typed
     return None

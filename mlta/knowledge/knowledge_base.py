@@ -21,7 +21,7 @@ from mlta.knowledge import folder as storage
 from mlta.knowledge.arrays import Ints, Strings, ranges
 from mlta.knowledge.name_index import NameIndex
 from mlta.knowledge.readers import ReadOptions, Source, read_sources
-from mlta.locations import cache_folder
+from mlta.locations import EXAMPLE_KB, cache_folder
 
 logger = logging.getLogger("mlta")
 
@@ -45,7 +45,7 @@ class KnowledgeBase:
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = Path(folder).expanduser().absolute()
         manifest = storage.read_manifest(self.folder)
         self._arrays = arrays = {
             name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS
@@ -68,8 +68,9 @@ class KnowledgeBase:
     @classmethod
     def build(cls, sources: Any, folder: str | os.PathLike[str], options: ReadOptions | None = None) -> Self:
         """Index sources into a folder. An earlier KB there stays whole until the new one is complete."""
-        with storage.lock(Path(folder)):
-            return cls._write(_as_sources(sources), Path(folder), options, None)
+        target = Path(folder).expanduser()
+        with storage.lock(target):
+            return cls._write(_as_sources(sources), target, options, None)
 
     @classmethod
     def load(cls, sources: Any, options: ReadOptions | None = None) -> Self:
@@ -77,11 +78,14 @@ class KnowledgeBase:
 
         A source is a path, a DataFrame, a `datasets.Dataset` or an iterable of triples. The index of files is
         cached, and built again when they change. That of Python objects lasts as long as the returned object.
+        None is the example KB.
         """
+        if sources is None:
+            sources = EXAMPLE_KB
         if isinstance(sources, cls):
             return sources
         listed = _as_sources(sources)
-        paths = [Path(source) for source in listed if isinstance(source, str | os.PathLike)]
+        paths = [Path(source).expanduser() for source in listed if isinstance(source, str | os.PathLike)]
         for path in paths:
             if not path.exists():
                 raise InputError(f"{path} does not exist.")
@@ -190,10 +194,10 @@ class KnowledgeBase:
             return np.intersect1d(nodes, targets)
         return np.unique(holders[np.isin(slots, owners[np.isin(targets, others)])])
 
-    def values(self, node: int, edge: int) -> list[Value]:
+    def values(self, node: int, edge: int, most: int | None = None) -> list[Value]:
         """What an edge leads to, in the order of the sources."""
         place = self._place(node, edge)
-        columns = (self._arrays[name][place].tolist() for name in ("values", "value_sources", "value_lines"))
+        columns = (self._arrays[name][place][:most].tolist() for name in ("values", "value_sources", "value_lines"))
         return [
             Value(self.ids[value], self.names[value], self._sources[source] + (f":{line}" if line else ""))
             for value, source, line in zip(*columns, strict=True)

@@ -10,8 +10,9 @@ import numpy as np
 
 from mlta.knowledge.arrays import Ints
 from mlta.knowledge.knowledge_base import KnowledgeBase
-from mlta.knowledge.name_keys import LEFT, PART, RIGHT, can_be_misspelt
-from mlta.knowledge.text import FUNCTION_WORDS, Word, has_digit, is_unspaced, join, split
+from mlta.knowledge.name_keys import PART, can_be_misspelt
+from mlta.knowledge.neighbours import still_meant
+from mlta.knowledge.text import FUNCTION_WORDS, Word, folded, has_digit, is_unspaced, join, split
 
 IsWord = Callable[[str], bool]
 """Tells an ordinary word, such as "Slovenia", from a slip of the hand."""
@@ -19,7 +20,6 @@ IsWord = Callable[[str], bool]
 _MAX_PART_HOLDERS = 200
 _CODE = re.compile(r"\w+(?:(?:[-_./:@]|(?<=\d),(?=\d))\w+)+")
 _QUALIFIER_LINKS = frozenset({"in", "from", "of", "at", "by", "on", "the", "one", "with"})
-_NUMBERING = re.compile(r"\w*\d\w*|[ivx]{2,}|[b-hj-ln-ru-z]")
 
 
 class Match(IntEnum):
@@ -41,6 +41,10 @@ class Mention:
     def overlaps(self, other: "Mention") -> bool:
         return self.start < other.end and other.start < self.end
 
+    def gap(self, other: "Mention", question: str) -> str:
+        """The text between two mentions."""
+        return question[min(self.end, other.end) : max(self.start, other.start)]
+
     def is_inside(self, other: "Mention") -> bool:
         return (
             other.start <= self.start and self.end <= other.end and other.end - other.start > self.end - self.start + 1
@@ -60,8 +64,10 @@ def find_mentions(kb: KnowledgeBase, question: str, is_word: IsWord | None = Non
         if index >= len(spans) and is_word:
             if len(nodes) > _MAX_PART_HOLDERS or (first == last and own[0].text in kb.index.schema_words):
                 continue
-            nodes = nodes[sides & _blocked_sides(kb, question, words, first, last, nodes, is_word) == 0]
+            nodes = still_meant(kb, question, words, range(first, last + 1), nodes, sides)
             match = max(match, Match.PART)
+        if end < own[-1].end and is_word and is_word(own[-1].text) and is_subject(kb, nodes):
+            continue  # "Dogs" are the kind "dog", but Aliens is not Alien.
         mention = Mention(own[0].start, end, match, nodes)
         if all(word.text in FUNCTION_WORDS for word in own) and question[max(1, mention.start) : end].islower():
             weak += [mention] if match == Match.WHOLE else []
@@ -101,7 +107,7 @@ def _spans(
                     yield first, last, word.end, Match.MISSPELT if slips else Match.WHOLE, key
             # A possessive without its apostrophe, or a plural.
             if is_word and len(word.text) > 3 and word.text[-1] == "s" and word.text not in FUNCTION_WORDS:
-                yield first, last, word.end - 1, Match.MISSPELT if is_word(word.text) else Match.PART, keys[0][0][:-1]
+                yield first, last, word.end - 1, Match.PART, keys[0][0][:-1]
 
 
 def _fixes(kb: KnowledgeBase, word: str, is_word: IsWord) -> list[tuple[str, bool]]:
@@ -112,37 +118,6 @@ def _fixes(kb: KnowledgeBase, word: str, is_word: IsWord) -> list[tuple[str, boo
     if fixes and is_word(word):  # Elizabeth may be Elisabeth, but Daniela is not Daniel.
         return [(fix, False) for fix in fixes if len(word) >= 6 and fix[-1] == word[-1]]
     return [(fix, len(fix) >= 5) for fix in fixes]
-
-
-def _blocked_sides(
-    kb: KnowledgeBase, question: str, words: list[Word], first: int, last: int, nodes: Ints, is_word: IsWord
-) -> int:
-    """The sides on which the question goes on with what looks like more of a name, which is then another name."""
-    blocked = 0
-    for side, left, index in ((LEFT, first - 1, first - 1), (RIGHT, last, last + 1)):
-        if not 0 <= index < len(words) or question[words[left].end : words[left + 1].start] not in (
-            " ",
-            "-",
-            ". ",
-            " #",
-        ):
-            continue
-        word = words[index]
-        if word.text in FUNCTION_WORDS or word.text in kb.index.schema_words:
-            continue
-        typed = question[word.start : word.end]
-        names_a_peer = any(
-            np.isin(kb.edges(others[:50][sides[:50] == LEFT + RIGHT - side])[0], kb.edges(nodes)[0]).any()
-            for _, others, sides in kb.index.look_up([PART + word.text])
-        )
-        if (
-            (typed.istitle() and question[words[first].start].isupper())
-            or _NUMBERING.fullmatch(word.text)
-            or names_a_peer
-            or (side == LEFT and not is_word(word.text) and not word.text.endswith(("s", "ed", "ing")))
-        ):
-            blocked |= side
-    return blocked
 
 
 def _merge(kb: KnowledgeBase, rivals: list[Mention]) -> Mention:
@@ -179,9 +154,9 @@ def _qualify(kb: KnowledgeBase, question: str, mentions: list[Mention]) -> list[
         for other in mentions if len(mention.nodes) > 1 else ():
             if mention.overlaps(other) or (other.match != Match.WHOLE and other.start < mention.start):
                 continue
-            gap = question[min(mention.end, other.end) : max(mention.start, other.start)]
-            links = [word.text for word in split(gap)]
-            if len(links) > 3 or not _QUALIFIER_LINKS.issuperset(links) or (links and other.start < mention.start):
+            gap = mention.gap(other, question)
+            links = [word for word in folded(gap) if word not in kb.index.schema_words]
+            if len(links) > 3 or not ({"s"} if other.start < mention.start else _QUALIFIER_LINKS).issuperset(links):
                 continue
             nodes = kb.linked(mention.nodes, other.nodes)
             if 0 < len(nodes) < len(mention.nodes) and is_subject(kb, nodes):

@@ -24,7 +24,7 @@ def _search(stored: Ints, keys: Sequence[str]) -> Iterator[tuple[int, slice]]:
 
 def label_words(label: str) -> list[str]:
     """The folded words of a relation's label, camelCase included."""
-    return folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", label))
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=\d)", " ", label))
 
 
 class NameIndex:

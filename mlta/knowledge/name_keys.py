@@ -14,6 +14,7 @@ MIN_SPELLING = 4
 
 _MAX_CHUNKS = 7
 _ARTICLES = frozenset({"the", "a", "an"})
+OPENERS = _ARTICLES | {"dr", "mr", "mrs", "ms", "prof"}
 _OPAQUE_ID = re.compile(r"/[mg]/\w+|_:\S+")
 _ROMAN = re.compile("[ivxlc]+")
 
@@ -49,7 +50,7 @@ def name_keys(name: str) -> tuple[dict[str, int], list[str]]:
         for last in range(first, content[-1] + 1):
             key = join(key, pieces[last])
             if last in content and key not in keys and _tells_enough(key):
-                keys[PART + key] = LEFT * (first > content[0]) + RIGHT * (last < content[-1])
+                keys[PART + key] = LEFT * (first > (pieces[0] in OPENERS)) + RIGHT * (last < count - 1)
     if count in (3, 4) and (pieces[0] + pieces[-1]).isalpha() and FUNCTION_WORDS.isdisjoint((pieces[0], pieces[-1])):
         keys.setdefault(PART + pieces[0] + pieces[-1], 0)  # Without the middle names.
     return keys, words

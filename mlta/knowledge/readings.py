@@ -93,11 +93,23 @@ class Proposer:
         for mention in found:
             own = sorted({edge for edge in self.kb.edges(mention.nodes)[0].tolist() if forgiving or edge % 2 == 0})
             if (own or forgiving) and (len(mentions) < MAX_MENTIONS or self.rule == "paper"):
-                readings += [Reading(len(mentions), edge, Standing.STORED) for edge in own]
+                readings += [
+                    Reading(len(mentions), edge, Standing.STORED)
+                    for edge in own
+                    if not self._echoes(mention, edge, own)
+                ]
                 if forgiving:
                     readings += [Reading(len(mentions), *rival) for rival in self._rivals(tuple(own))]
                 mentions.append(mention)
         return Proposal(self.kb, question, mentions, readings)
+
+    def _echoes(self, mention: Mention, edge: int, own: list[int]) -> bool:
+        """Whether the fact only gives back the mention, as a row's code does for the row that it names."""
+        if edge & 1 or edge + 1 not in own or len(mention.nodes) != 2:
+            return False
+        return all(
+            set(self.kb.targets(node, edge).tolist()) <= set(mention.nodes.tolist()) for node in mention.nodes
+        ) and (sum(is_subject(self.kb, mention.nodes[index : index + 1]) for index in (0, 1)) == 1)
 
     def _shortlist(self, edges: tuple[int, ...]) -> list[tuple[int, Standing]]:
         """The edges that a thing with these edges lacks, those of the most similar things first."""

@@ -81,6 +81,13 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and _UNSPACED_CHARACTER.match(word) is not None
 
 
+def is_title_case(question: str) -> bool:
+    """Whether every longer word is capitalised, small ones too, so that a capital marks no name."""
+    words = question.split()
+    small = [word for word in words[1:] if word.lower() in FUNCTION_WORDS]
+    return len(small) > 1 and not any(word[0].islower() for word in words if len(word) > 3) and small[0][0].isupper()
+
+
 def locate(question: str, name: str) -> tuple[int, int]:
     """The span of a name in a question: as whole words, else as a substring, else (-1, -1)."""
     lowered = question.lower()
