@@ -104,6 +104,11 @@ def test_what_is_no_question_is_refused(films, question):
         films(question)
 
 
+def test_decomposed_accents_and_odd_spaces_change_nothing(films):
+    clean, odd = films(["what is the é country of Amélie", "what\xa0is\tthe e\u0301 country of Ame\u0301lie"])
+    assert (odd["subject"], odd["confidence"]) == ("Amélie", clean["confidence"])
+
+
 def test_one_bad_line_loses_no_other_question(run, monkeypatch):
     monkeypatch.setattr(
         sys, "stdin", io.StringIO('who directed Jaws\n\n{"q": 1}\n{"question": "who directed Psycho"}\n')

@@ -1,6 +1,7 @@
 """Turns questions and their readings into the tensors of `MltaForKnowledgeBaseQA`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -114,7 +115,7 @@ class MltaProcessor(ProcessorMixin):
             arrays["name_input_ids"] = (
                 _pad(self._wrap(self._pieces(list(distinct))))
                 if self.masks_mentions
-                else self.tokenizer.to_array(list(distinct))
+                else self.tokenizer.to_array(list(map(_tidy, distinct)))
             )
         relations: dict[Relation, int] = {}
         readings = [_readings(row, len(own), relations) for row, own in zip(rows, names, strict=True)]
@@ -157,9 +158,16 @@ class MltaProcessor(ProcessorMixin):
 
     def _typed_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
         places = _pad(spans, 2)
+        for row, question in enumerate(questions):
+            if _tidy(question) != question:
+                places[row] = [[len(_tidy(question[:at])) if at >= 0 else at for at in span] for span in places[row]]
         places[..., 1] -= places[..., 0] >= 0
         variants = _pad([[index] * len(own) for index, own in enumerate(spans)])
-        return {"input_ids": self.tokenizer.to_array(questions), "mention_variants": variants, "mention_spans": places}
+        return {
+            "input_ids": self.tokenizer.to_array(list(map(_tidy, questions))),
+            "mention_variants": variants,
+            "mention_spans": places,
+        }
 
     def _masked_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
         cuts: dict[tuple[int, int, int], int] = {}
@@ -202,6 +210,11 @@ class MltaProcessor(ProcessorMixin):
     def _wrap(self, texts: Iterable[list[int]]) -> list[list[int]]:
         before, after = self._frame
         return [before + text + after for text in texts]
+
+
+def _tidy(text: str) -> str:
+    """Accents joined to their letters and every kind of space as a plain one, however they were typed."""
+    return text if text.isascii() and text.isprintable() else re.sub(r"\s", " ", unicodedata.normalize("NFC", text))
 
 
 def _find(question: str, names: Sequence[str]) -> list[tuple[int, int]]:

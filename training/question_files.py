@@ -47,7 +47,7 @@ def find_split(data: StrPath, split: str) -> Path:
 
 def read_questions(path: Path) -> list[Row]:
     """The rows of a file of JSON lines, or of SimpleQuestions' four columns."""
-    parse = _json_row if {".jsonl", ".json"} & set(path.suffixes) else _simplequestions_row
+    parse = _json_row if {".jsonl", ".json"} & set(map(str.lower, path.suffixes)) else _simplequestions_row
     rows = [parse(line, where) for where, line in numbered_lines(path)]
     if not rows:
         raise InputError(f"{path} holds no questions.")
