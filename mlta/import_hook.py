@@ -6,7 +6,7 @@ Importing transformers takes seconds, which `mlta --help`, `mlta index` and `mlt
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -20,7 +20,8 @@ class _Watcher:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name != "transformers" and not name.startswith("mlta."):
             return None
-        spec = PathFinder.find_spec(name, path, target)
+        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, others), None)
         if spec is None or spec.loader is None:
             return None
         loader: Any = spec.loader
@@ -32,7 +33,7 @@ class _Watcher:
                 execute(module)
             finally:
                 self.unfinished -= 1
-                del loader.exec_module
+                vars(loader).pop("exec_module", None)
             if not self.unfinished and "transformers" in sys.modules and self in sys.meta_path:
                 sys.meta_path.remove(self)
                 importlib.import_module("mlta.registration")

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from mlta import InputError, KnowledgeBase
 from mlta.knowledge import build
+from mlta.knowledge.mentions import find_mentions
 
 TRIPLES = "subject,relation,object\nAda,wrote,Notes\nAda,wrote,Letters\nAda,wrote,Notes\nBo,wrote,Notes\n"
 
@@ -111,3 +113,11 @@ def test_indexing_imports_no_torch(source, tmp_path):
     done = subprocess.run([sys.executable, "-c", code, "index", source, "--out", tmp_path / "kb"], capture_output=True)
     assert done.returncode == 0, done.stderr
     assert b"3 facts" in done.stdout and b"triples" in done.stderr
+
+
+def test_a_folder_of_format_1_opens_whole():
+    kb = KnowledgeBase(Path(__file__).parent / "stored" / "kb-format-1")
+    assert (len(kb), kb.find("zed")[0]) == (3, "Zoë Marsh")
+    assert [(value.name, value.source) for value in kb.follow("Zoë Marsh", "weight")] == [("012.50", "pets.csv:2")]
+    assert names(kb.follow("Bo Lund", "keeper", inverse=True)) == ["Zoë Marsh"]
+    assert [kb.names[mention.nodes[0]] for mention in find_mentions(kb, "marhs", lambda word: False)] == ["Zoë Marsh"]

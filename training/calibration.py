@@ -6,12 +6,12 @@ from mlta.knowledge.readings import Standing
 from mlta.scoring import Scorer
 from mlta.training.question_files import Row
 
-WRONG_ANSWER_COST = 1.5
-"""In right answers. The threshold makes the most of right answers less this for each wrong one."""
+REFUSED = 0.75
+"""The share of unanswerable questions that the threshold alone must stop. Linking and the rules stop more."""
 
 
 def calibrate(scorer: Scorer, rows: list[Row]) -> tuple[float, float]:
-    """The temperature that makes the labels most likely, and the best threshold at that temperature."""
+    """The temperature that makes the labels most likely, and the lowest sufficient threshold at that temperature."""
     width = 1 + max(len(row["relation_candidates"]) for row in rows)
     logits = np.full((len(rows), width), -np.inf)
     right, stored = np.zeros((2, *logits.shape), bool)
@@ -27,8 +27,6 @@ def calibrate(scorer: Scorer, rows: list[Row]) -> tuple[float, float]:
         return np.asarray(raised / raised.sum(1, keepdims=True))
 
     temperature = max(np.arange(0.5, 3.01, 0.05), key=lambda t: np.log((shares(t) * right).sum(1) + 1e-9).sum())
-    offered = shares(temperature) * stored
-    confidence = offered.max(1)
-    gain = np.where(right[np.arange(len(rows)), offered.argmax(1)], 1, -WRONG_ANSWER_COST)
-    threshold = max(np.arange(0.05, 0.951, 0.05), key=lambda t: gain[confidence >= t].sum())
+    confidence = (shares(temperature) * stored).max(1)
+    threshold = np.clip(np.quantile(confidence[~(right & stored).any(1)], REFUSED), 0.05, 0.95)
     return round(float(temperature), 2), round(float(threshold), 2)

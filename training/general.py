@@ -43,7 +43,7 @@ class General:
             self.base = difference.fetch_base(self.base_name)
             self.checksums = difference.checksums(self.base)
             base_config = AutoConfig.from_pretrained(self.base)
-            encoder: dict[str, Any] = base_config.to_dict()
+            encoder: dict[str, Any] = base_config.to_dict() | {"_name_or_path": self.base_name}
             encoder |= {name: 0.0 for name, value in encoder.items() if "dropout" in name and isinstance(value, float)}
             config = recipe.make_config(encoder_config=encoder, hidden_size=base_config.hidden_size)
             config.pad_token_id = encoder.get("pad_token_id")
