@@ -28,7 +28,7 @@ from mlta.training.trainer import parse_arguments, run_trainer
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from reference import PlainMlta
 
-TARGETS = {"training": 8, "evaluate": 12}
+TARGETS = {"training, whole pools": 8, "training, drawn pools": 8, "evaluate": 12}
 PLAIN_BATCH = 16
 
 
@@ -42,11 +42,15 @@ def rate(work):
     return count / (time.perf_counter() - start)
 
 
-def time_training(data, count):
+def time_training(data, count, whole_pools):
+    """On the rows that have an entity's whole pool, as in the paper, or on the thinner pools that the recipe draws."""
     recipe = RECIPES["mlta"]
     rows = read_questions(find_split(data, "train"))
     setup = character.prepare(recipe, load("simplequestions"), rows, rows[:16], 0)
     rng, collator = random.Random(0), replace(setup.collator, refusal_share=0)
+    if whole_pools:
+        setup.train = [row for row in setup.train if len(row["relation_candidates"]) > 1]
+        collator.max_negatives = None
     setup.train = [collator.draw(row, collator.negatives, False, rng) for row in rng.sample(setup.train, count)]
     print(f"{count:,} training rows, {sum(len(row['relation_candidates']) for row in setup.train) / count:.1f} a pool")
 
@@ -92,13 +96,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--training-rows", type=int, default=1536)
+    parser.add_argument("--training-rows", type=int, default=1280, help="whole pools take a third as many")
+    parser.add_argument("--only", choices=["training", "evaluate"])
     args = parser.parse_args()
     tune_process_memory()
-    rates = {
-        "evaluate": time_evaluation(args.data, args.split),
-        "training": time_training(args.data, args.training_rows),
-    }
+    rates = {} if args.only == "training" else {"evaluate": time_evaluation(args.data, args.split)}
+    for name in () if args.only == "evaluate" else ("whole", "drawn"):
+        rates[f"training, {name} pools"] = time_training(
+            args.data, args.training_rows // (3 if name == "whole" else 1), name == "whole"
+        )
     for name, (plain, tuned) in rates.items():
         print(f"{name}: plain {plain:,.0f}/s, tuned {tuned:,.0f}/s, {tuned / plain:.1f}x (target {TARGETS[name]}x)")
     return any(tuned / plain < TARGETS[name] for name, (plain, tuned) in rates.items())
