@@ -27,9 +27,11 @@ def emulated(*tensors):
 
 def main():
     rows, (model, processor) = read_questions(find_split(sys.argv[1], "test")), load("simplequestions")
-    exact = evaluate(Scorer(model, processor), rows).accuracies
+    exact = evaluate(Scorer(model, processor), rows)
     with nullcontext() if prefers_bf16(model.device) else mock.patch("torch.nn.functional.linear", emulated):
-        rounded = evaluate(Scorer(model, processor, bf16=True), rows).accuracies
+        rounded = evaluate(Scorer(model, processor, bf16=True), rows)
+    print(sum(a != b for a, b in zip(exact.predictions, rounded.predictions, strict=True)), "predictions differ")
+    exact, rounded = exact.accuracies, rounded.accuracies
     for name, own in exact.items():
         print(f"{name}: {own['correct']:,} in fp32 and {rounded[name]['correct']:,} in bf16, of {own['total']:,}")
     return any(abs(own["accuracy"] - rounded[name]["accuracy"]) > 0.001 for name, own in exact.items())

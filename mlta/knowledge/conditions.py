@@ -89,7 +89,7 @@ def _first_step(kb: KnowledgeBase, words: list[str], edge: int, node: int, label
     """Another relation of the subject that the question spells out, and whose value has the fact asked for."""
     said = set(map(stem, words)) - set(map(stem, label))
     for other in kb.edges(np.array([node]))[0].tolist():
-        name = kb.relation_labels[other >> 1]
+        name: str = kb.relation_labels[other >> 1]
         stems = {stem(word) for word in label_words(name) if word not in FUNCTION_WORDS}
         if other % 2 == 0 and stems and stems <= said and len(kb.holders(kb.targets(node, other)[:100], edge)):
             return name
