@@ -15,10 +15,17 @@ from mlta.training.metrics import accuracies
 from mlta.training.question_files import read_questions
 
 
-def most_frequent_relation(kb, train, row):
-    """Given the right entity, its relation that the training questions ask for most."""
-    edges = kb.edges(np.array([node := kb.node(row["subject_id"])]))[0].tolist()
-    return {"answer_ids": [value.id for value in kb.values(node, max(edges, key=train.__getitem__))]}
+def most_frequent_relation(kb, train, rows):
+    """Given the right entity, the relation that training questions most often ask for where their subject has it."""
+
+    def pool(row):
+        return kb.edges(np.array([kb.node(row["subject_id"])]))[0].tolist()
+
+    asked = Counter(kb.edge(row["relation"], bool(row.get("inverse"))) for row in train)
+    held = Counter(edge for row in train for edge in pool(row))
+    for row in rows:
+        edge = max(pool(row), key=lambda edge: asked[edge] / (held[edge] + 1))
+        yield {"answer_ids": [value.id for value in kb.values(kb.node(row["subject_id"]), edge)]}
 
 
 def main():
@@ -39,8 +46,7 @@ def main():
         rows = read_questions(path)
         results = {name: system([row["question"] for row in rows]) for name, system in systems.items()}
         if args.train:
-            train = Counter(kb.edge(row["relation"], bool(row.get("inverse"))) for row in read_questions(args.train))
-            results["most frequent relation"] = [most_frequent_relation(kb, train, row) for row in rows]
+            results["most frequent relation"] = most_frequent_relation(kb, read_questions(args.train), rows)
         for name, own in results.items():
             outcomes = ({name: has_answer(row, result["answer_ids"])} for row, result in zip(rows, own, strict=True))
             score = accuracies(outcomes)[name]
