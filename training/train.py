@@ -55,19 +55,18 @@ def train(
     """
     recipe = RECIPES[name].overruled(settings, [own for own in _SETTABLE if name != "general" or own not in _FITTED])
     arguments = parse_arguments(recipe, output_dir, flags)
-    set_seed(arguments.seed)
-    general = General(recipe, model) if recipe.general else None
-    start = None if general else load(model) if model else recipe.make_config()
-    if isinstance(start, tuple) and start[1].masks_mentions:
-        raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
     if pack and Path(pack).exists() and (Path(pack).is_file() or any(Path(pack).iterdir())):
         raise InputError(f"{pack} is not empty. Choose another folder for --pack.")
     if model and settings and not recipe.general:
         raise InputError("--set builds a new model, so it cannot go with --model.")
     if missing := [path for path in kb if not Path(path).exists()]:
         raise InputError(f"{missing[0]} does not exist.")
-    if files := [path for path in data if Path(path).is_file() and not general]:
+    if files := [path for path in data if Path(path).is_file() and not recipe.general]:
         raise InputError(f"{files[0]} is one file. Give a folder with a train and a valid split.")
+    set_seed(arguments.seed)
+    start = General(recipe, model) if recipe.general else load(model) if model else recipe.make_config()
+    if isinstance(start, tuple) and start[1].masks_mentions:
+        raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
     command = {"recipe": name, "model": model, "set": list(settings), "data": [*map(os.path.abspath, (*data, *kb))]}
     resume = find_resume_point(arguments, command)
     if pack:
@@ -84,19 +83,18 @@ def train(
             raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
         knowledge = KnowledgeBase.load(list(kb) or download.freebase_sources(), read_options)
 
-    if general:
-        setup = general.prepare(splits[0], knowledge, arguments.seed)
+    if isinstance(start, General):
+        setup = start.prepare(splits[0], knowledge, arguments.seed)
     else:
-        assert start is not None
         train_rows, valid_rows = (_with_candidates(own, knowledge, recipe) for own in splits)
         setup = character.prepare(recipe, start, train_rows, valid_rows, arguments.seed)
     trainer = run_trainer(setup, recipe, arguments, resume)
     if trainer.is_world_process_zero():
-        if general:
-            general.finish()
+        if isinstance(start, General):
+            start.finish()
         _save(setup, output_dir)
-        if pack and general:
-            general.pack(Path(pack))
+        if pack and isinstance(start, General):
+            start.pack(Path(pack))
         elif pack:
             setup.model.half()  # type: ignore[no-untyped-call]
             _save(setup, pack)
