@@ -1,5 +1,6 @@
 """Turns scored readings into a status and an answer."""
 
+from itertools import islice
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -52,15 +53,22 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     if logits is None:
         return _result(proposal, "unknown_entity", "the KB has nothing by a name in the question", _NOTHING, [])
     shares = np.exp(logits - logits.max())
-    none, shares = shares[0] / shares.sum(), shares[1:] / shares.sum()
-    order = np.argsort(-logits[1:], kind="stable").tolist()
+    shares /= shares.sum()
+    none, shares = shares[0], shares[1:]
+    order = (-logits[1:]).argsort(kind="stable").tolist()
     top = readings[order[0]]
-    stored = [index for index in order if readings[index].standing == Standing.STORED]
-    absent = _fact(proposal, top, proposal.mentions[top.mention].nodes[:1], shares[order[0]])
-    if not stored:
-        return _result(proposal, "no_such_fact", "the KB has no facts about it", absent, [])
+    stored = list(
+        islice((index for index in order if readings[index].standing == Standing.STORED), 1 + _MAX_ALTERNATIVES)
+    )
 
-    listed = [stored[0], *(index for index in stored[1 : 1 + _MAX_ALTERNATIVES] if shares[index] >= _WORTH_LISTING)]
+    def no_such_fact(reason: str, alternatives: list[Alternative]) -> Result:
+        absent = _fact(proposal, top, proposal.mentions[top.mention].nodes[:1], shares[order[0]])
+        return _result(proposal, "no_such_fact", reason, absent, alternatives)
+
+    if not stored:
+        return no_such_fact("the KB has no facts about it", [])
+
+    listed = [stored[0], *(index for index in stored[1:] if shares[index] >= _WORTH_LISTING)]
     best = readings[stored[0]]
     groups = _namesakes(proposal, best)
     fact = _fact(proposal, best, groups[0], shares[stored[0]])
@@ -68,7 +76,7 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     for index in listed[1:]:
         other = _fact(proposal, readings[index], _namesakes(proposal, readings[index])[0], shares[index])
         if _same_answer(other, fact):
-            fact["confidence"] = round(min(1.0, fact["confidence"] + other["confidence"]), 4)
+            fact["confidence"] = _rounded(min(1.0, fact["confidence"] + other["confidence"]))
         else:
             others.append({**other, "details": {}})
     tied = _tell_apart(proposal, best, groups, fact["confidence"]) if len(groups) > 1 else []
@@ -80,9 +88,9 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     if min_confidence <= 0:
         return answered((tied[0] if tied else fact)["confidence"], tied[1:] + others)
     nearest: list[Alternative] = tied or [{**fact, "details": {}}]
-    if top.standing != Standing.STORED and absent["confidence"] > max(none, fact["confidence"]):
+    if top.standing != Standing.STORED and _rounded(shares[order[0]]) > max(none, fact["confidence"]):
         worth = nearest if fact["confidence"] >= _WORTH_LISTING else []
-        return _result(proposal, "no_such_fact", "the KB does not have this fact", absent, worth + others)
+        return no_such_fact("the KB does not have this fact", worth + others)
     if condition := unmet_condition(proposal, best, int(groups[0][0])):
         return _result(proposal, "unsure", f"one fact does not answer this: {condition}", fact, nearest + others)
     if fact["confidence"] < min_confidence:
@@ -91,6 +99,10 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
         fact["subject_id"] = None
         return _result(proposal, "ambiguous", "several things fit this name", fact, tied)
     return answered(fact["confidence"], others)
+
+
+def _rounded(confidence: float) -> float:
+    return round(float(confidence), 4)
 
 
 def _same_answer(other: Fact, fact: Fact) -> bool:
@@ -133,17 +145,19 @@ def _result(
 
 def _fact(proposal: Proposal, reading: Reading, nodes: Ints, confidence: float, most: int | None = MAX_PREVIEW) -> Fact:
     kb, first = proposal.kb, int(nodes[0])
-    values = {value.id: value for node in nodes.tolist() for value in kb.values(node, reading.edge, most)}.values()
+    targets = [target for node in nodes.tolist() for target in kb.targets(node, reading.edge)[:most].tolist()]
+    sources = [source for node in nodes.tolist() for source in kb.sources(node, reading.edge, most)]
+    places = dict(zip(kb.ids.take(targets), range(len(targets)), strict=True))  # Each id counts once.
     return Fact(
-        answers=[value.name for value in values],
-        answer_ids=[value.id for value in values],
+        answers=kb.names.take(map(targets.__getitem__, places.values())),
+        answer_ids=list(places),
         subject=kb.names[first],
         subject_id=kb.ids[first],
         mention=proposal.typed(proposal.mentions[reading.mention]),
         relation=kb.relations[reading.edge >> 1],
         inverse=bool(reading.edge & 1),
-        confidence=round(float(confidence), 4),
-        sources=list(dict.fromkeys(value.source for value in values)),
+        confidence=_rounded(confidence),
+        sources=list(dict.fromkeys(map(sources.__getitem__, places.values()))),
     )
 
 
@@ -153,8 +167,8 @@ def _namesakes(proposal: Proposal, reading: Reading) -> list[Ints]:
     if len(holders) == 1:
         return [holders]
     # "Sales" and "sales" in one column are one value.
-    names = {" ".join(kb.names[node].casefold().split()) for node in holders[: MAX_NAMESAKES + 1].tolist()}
-    spelled = {kb.names[node] for node in holders[: MAX_NAMESAKES + 1].tolist()}
+    spelled = set(kb.names.take(holders[: MAX_NAMESAKES + 1].tolist()))
+    names = {" ".join(name.casefold().split()) for name in spelled}
     if len(names) == 1 and len(spelled) == len(holders) and not is_subject(kb, holders):
         return [holders]
     first = set(kb.targets(int(holders[0]), reading.edge).tolist())
@@ -177,8 +191,5 @@ def _tell_apart(proposal: Proposal, reading: Reading, groups: list[Ints], confid
 
 
 def _known(kb: KnowledgeBase, node: int, asked: int) -> dict[str, list[str]]:
-    edges = [edge for edge in kb.edges(np.array([node]))[0].tolist() if edge % 2 == 0 and edge != asked]
-    return {
-        kb.relation_labels[edge >> 1]: [kb.names[value] for value in kb.targets(node, edge)[:3].tolist()]
-        for edge in edges[:20]
-    }
+    edges = [edge for edge in kb.edges_of(node) if edge % 2 == 0 and edge != asked]
+    return {kb.relation_labels[edge >> 1]: kb.names.take(kb.targets(node, edge)[:3].tolist()) for edge in edges[:20]}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlta.knowledge.readers import ReadOptions, read_sources
+from mlta.knowledge.readers import ReadOptions
+from mlta.knowledge.readers.sources import read_sources
 from mlta.knowledge.records import FACTS, NAMES, Facts, Names, RelationLabels
 
 

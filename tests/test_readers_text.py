@@ -8,7 +8,8 @@ import pytest
 from test_readers_support import read, write
 
 from mlta.errors import InputError
-from mlta.knowledge.readers import ReadOptions, freebase_id, read_lines, read_sources
+from mlta.knowledge.readers import ReadOptions, freebase_id, read_lines
+from mlta.knowledge.readers.sources import read_sources
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -52,7 +53,7 @@ def test_unusable_files(tmp_path, name, content):
 
 def test_import_is_light():
     heavy = "{'torch', 'pandas', 'datasets', 'openpyxl', 'pyoxigraph'}"
-    code = f"import sys, mlta.knowledge.readers; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, mlta.knowledge.readers.sources; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

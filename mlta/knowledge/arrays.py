@@ -1,5 +1,9 @@
-"""Small helpers over the store's flat arrays."""
+"""Small helpers over the store's flat arrays.
 
+Single entries and short runs are read through an array's memoryview (`.data`), at a tenth of a NumPy call's cost.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,13 +16,17 @@ class Strings:
     """A list of texts, stored as their bytes and where each begins."""
 
     def __init__(self, starts: Ints, data: Ints) -> None:
-        self.starts, self.data = starts, data
+        self._starts, self._data = starts.data, data.data
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
+        return len(self._starts) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self.data[self.starts[index] : self.starts[index + 1]].tobytes().decode()
+        return self._data[self._starts[index] : self._starts[index + 1]].tobytes().decode()
+
+    def take(self, indexes: Iterable[int]) -> list[str]:
+        starts, data = self._starts, self._data
+        return [data[starts[index] : starts[index + 1]].tobytes().decode() for index in indexes]
 
 
 def ranges(starts: Ints, rows: Ints, most: int | None = None) -> tuple[Ints, Ints]:

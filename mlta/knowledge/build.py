@@ -15,7 +15,7 @@ from mlta.knowledge.arrays import Ints, Strings, ranges
 from mlta.knowledge.folder import append, open_array
 from mlta.knowledge.name_keys import can_be_misspelt, is_opaque, name_keys, spellings
 from mlta.knowledge.records import Facts, Names, Record, RelationLabels
-from mlta.knowledge.text import digest
+from mlta.knowledge.text import digests
 from mlta.knowledge.value_kinds import kind_of
 
 _BATCH = 1 << 18
@@ -139,19 +139,19 @@ def _write_name_index(db: duckdb.DuckDBPyConnection, data: Path) -> int:
     db.execute("CREATE TABLE uses (word TEXT); CREATE TABLE spellings (key UBIGINT, word INT)")
     longest = 1
     for batch in _batches(db, _FINDABLE):
-        keys: list[int] = []
+        keys: list[str] = []
         nodes: list[int] = []
         sides: list[int] = []
         seen: set[str] = set()
         for node, name, is_id in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             if not (is_id and is_opaque(name)):
                 own, words = name_keys(name)
-                keys += map(digest, own)
+                keys += own
                 nodes += [node] * len(own)
                 sides += own.values()
                 seen.update(words)
                 longest = max(longest, len(words))
-        _insert(db, "keys", np.array(keys, np.uint64), np.array(nodes, np.int32), np.array(sides, np.uint8))
+        _insert(db, "keys", digests(keys), np.array(nodes, np.int32), np.array(sides, np.uint8))
         _insert(db, "uses", pa.array(filter(can_be_misspelt, seen), pa.string()))
     db.execute(
         "CREATE TABLE words AS SELECT (row_number() OVER (ORDER BY word) - 1)::INT AS number, word"
@@ -159,9 +159,9 @@ def _write_name_index(db: duckdb.DuckDBPyConnection, data: Path) -> int:
     )
     _write_texts(data, _batches(db, "SELECT word FROM words ORDER BY number"), "word")
     for batch in _batches(db, "SELECT number, word FROM words"):
-        forms = [[digest(form) for form in spellings(word)] for word in batch["word"].to_pylist()]
+        forms = [spellings(word) for word in batch["word"].to_pylist()]
         numbers = np.repeat(batch["number"].to_numpy(), [len(own) for own in forms])
-        _insert(db, "spellings", np.array([key for own in forms for key in own], np.uint64), numbers)
+        _insert(db, "spellings", digests([key for own in forms for key in own]), numbers)
     for query, names in (
         ("SELECT key, node, min(sides) FROM keys GROUP BY ALL ORDER BY ALL", ("keys", "key_nodes", "key_sides")),
         ("SELECT key, word FROM spellings ORDER BY ALL", ("spelling_keys", "spelling_words")),

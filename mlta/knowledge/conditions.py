@@ -4,6 +4,8 @@ The model learns to refuse such questions too. These checks catch the cases that
 """
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,10 +13,9 @@ from mlta.knowledge.arrays import Ints
 from mlta.knowledge.everyday import is_everyday, stem
 from mlta.knowledge.knowledge_base import KnowledgeBase
 from mlta.knowledge.mentions import Match, Mention
-from mlta.knowledge.name_index import label_words
 from mlta.knowledge.question_forms import beyond_one_fact
 from mlta.knowledge.readings import Proposal, Reading
-from mlta.knowledge.text import FUNCTION_WORDS, folded, has_digit, is_title_case, split
+from mlta.knowledge.text import FUNCTION_WORDS, folded, has_digit, is_title_case, label_words, split
 
 _PLACING = frozenset({"in", "at", "for", "from", "during", "before", "after", "with", "near", "and"})
 _DATING = re.compile(r"\b(in|before|after|since|during|until|on) $", re.IGNORECASE)
@@ -30,13 +31,13 @@ def unmet_condition(proposal: Proposal, reading: Reading, node: int) -> str | No
     label = label_words(kb.relation_labels[reading.edge >> 1])
     others = [other for other in proposal.mentions if not other.overlaps(mention)]
     for other in others:
-        if _JOINING.fullmatch(mention.gap(other, proposal.question)) and len(kb.holders(other.nodes, reading.edge)):
+        if _JOINING.fullmatch(mention.gap(other, proposal.question)) and reading.edge in kb.edge_set(other.nodes):
             return f"it also asks about {proposal.typed(other)!r}"
     applied = [mention, *_harmless(proposal, others, reading.edge, node, answers)]
     rest = list(proposal.question)
     for own in applied:
         rest[own.start : own.end] = "x".ljust(own.end - own.start)
-    text, names = "".join(rest), [kb.names[value] for value in answers[:20].tolist()]
+    text, names = "".join(rest), kb.names.take(answers[:20].tolist())
     if form := beyond_one_fact(" ".join(words := folded(text)), label, names, bool(reading.edge & 1)):
         return form
     if step := _first_step(kb, words, reading.edge, node, label):
@@ -55,25 +56,27 @@ def _harmless(proposal: Proposal, others: list[Mention], edge: int, node: int, a
         # A year that is true of the subject in some way does not date the fact asked for.
         if not (has_digit(proposal.typed(other)) and _DATING.search(question[: other.start]))
         and (
-            (choice and len(kb.holders(other.nodes, edge ^ 1)))
+            (choice and edge ^ 1 in kb.edge_set(other.nodes))
             or len(kb.linked(np.array([node]), other.nodes))
             or len(kb.linked(answers, other.nodes)) == len(answers)
         )
     ]
 
 
-def _other_value(proposal: Proposal, applied: list[Mention], node: int, answers: Ints, label: list[str]) -> str | None:
+def _other_value(
+    proposal: Proposal, applied: list[Mention], node: int, answers: Ints, label: Sequence[str]
+) -> str | None:
     """A second name that is a value of the kind that the subject or the answers have, but is not theirs."""
     kb = proposal.kb
     for other in proposal.mentions:
-        words = folded(proposal.typed(other))
-        if other.match != Match.WHOLE or any(other.overlaps(own) for own in applied):
+        if other.match != Match.WHOLE or any(map(other.overlaps, applied)):
             continue
+        words = folded(proposal.typed(other))
         if kb.index.schema_words.issuperset(words) or set(words) & set(label):
             continue
         if _is_everyday_word(proposal, other):
             continue
-        if np.isin(kb.edges(other.nodes)[0] ^ 1, kb.edges(np.append(answers[:100], node))[0]).any():
+        if {edge ^ 1 for edge in kb.edge_set(other.nodes)} & kb.edge_set(np.append(answers[:100], node)):
             return proposal.typed(other)
     return None
 
@@ -85,24 +88,29 @@ def _is_everyday_word(proposal: Proposal, mention: Mention) -> bool:
     return typed.islower() and named.istitle() and is_everyday(typed) and _PLACING.isdisjoint(before)
 
 
-def _first_step(kb: KnowledgeBase, words: list[str], edge: int, node: int, label: list[str]) -> str | None:
+def _first_step(kb: KnowledgeBase, words: list[str], edge: int, node: int, label: Sequence[str]) -> str | None:
     """Another relation of the subject that the question spells out, and whose value has the fact asked for."""
     said = set(map(stem, words)) - set(map(stem, label))
-    for other in kb.edges(np.array([node]))[0].tolist():
+    for other in kb.edges_of(node):
         name: str = kb.relation_labels[other >> 1]
-        stems = {stem(word) for word in label_words(name) if word not in FUNCTION_WORDS}
-        if other % 2 == 0 and stems and stems <= said and len(kb.holders(kb.targets(node, other)[:100], edge)):
+        spelt_out = other % 2 == 0 and (stems := _stems(name)) and stems <= said
+        if spelt_out and edge in kb.edge_set(kb.targets(node, other)[:100]):
             return name
     return None
 
 
-def _stray_name(proposal: Proposal, text: str, mention: Mention, label: list[str]) -> str | None:
+@lru_cache(maxsize=1 << 16)
+def _stems(label: str) -> frozenset[str]:
+    return frozenset(stem(word) for word in label_words(label) if word not in FUNCTION_WORDS)
+
+
+def _stray_name(proposal: Proposal, text: str, mention: Mention, label: Sequence[str]) -> str | None:
     """A number, a code or a capitalised name that is neither part of the subject nor true of it."""
     words, schema = split(text), proposal.kb.index.schema_words
     capitals_count = not is_title_case(proposal.question)
     for before, word in zip([None, *words], words, strict=False):
         typed = text[word.start : word.end]
-        if set(label_words(word.text)) <= set(label) or word.text in FUNCTION_WORDS:
+        if word.text in FUNCTION_WORDS or set(label_words(word.text)).issubset(label):
             continue
         leads, follows = word.end + 1 == mention.start, 0 < word.start - mention.end <= 2
         if has_digit(word.text) and (word.text[0].isdigit() or not schema.issuperset(label_words(word.text))):

@@ -1,7 +1,7 @@
 """The everyday words of English questions, which tell "call Marsh" from "Peter Marsh" in lower case."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 WORDS = Path(__file__).with_name("everyday_words.txt")
@@ -9,6 +9,7 @@ WORDS = Path(__file__).with_name("everyday_words.txt")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     return _ENDING.sub("", word)
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import ArrayLike, NDArray
 
 from mlta.errors import InputError
@@ -79,8 +78,10 @@ def _own_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
 
 
-def lock(folder: Path) -> FileLock:
+def lock(folder: Path) -> contextlib.AbstractContextManager[object]:
     """The lock that a build holds. The folder must be new, empty or a KB."""
+    from filelock import FileLock
+
     ours = _own_manifest(folder) is not None or (folder / _LOCK).exists()
     if folder.exists() and not ours and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a KB folder, so it was left alone. Choose another.")

@@ -8,9 +8,9 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from mlta.errors import InputError
 from mlta.knowledge import folder as storage
 from mlta.knowledge.arrays import Ints, Strings, ranges
 from mlta.knowledge.name_index import NameIndex
-from mlta.knowledge.readers import ReadOptions, Source, read_sources
+from mlta.knowledge.readers import ReadOptions, Source
 from mlta.locations import EXAMPLE_KB, cache_folder
 
 logger = logging.getLogger("mlta")
@@ -50,6 +50,8 @@ class KnowledgeBase:
         self._arrays = arrays = {
             name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS
         }
+        self._slot_starts, self._slot_edges = arrays["slot_starts"].data, arrays["slot_edges"].data
+        self._value_starts, self._values = arrays["value_starts"].data, arrays["values"].data
         self._origin: object = manifest.get("origin")
         self._sources: list[str] = manifest["sources"]
         self.understood: list[str] = manifest["understood"]
@@ -104,6 +106,8 @@ class KnowledgeBase:
 
     @classmethod
     def _cached(cls, paths: list[Path], options: ReadOptions | None) -> Self:
+        from importlib.metadata import version
+
         identity = ascii(([(path.name, str(path.resolve())) for path in paths], options or ReadOptions()))
         folder = cache_folder("indexes") / hashlib.sha256(identity.encode()).hexdigest()[:20]
         stats = [path.stat() for path in paths]
@@ -116,7 +120,8 @@ class KnowledgeBase:
 
     @classmethod
     def _write(cls, sources: list[Source], folder: Path, options: ReadOptions | None, origin: object) -> Self:
-        from mlta.knowledge.build import build  # Opening a KB needs no DuckDB.
+        from mlta.knowledge.build import build  # Opening a KB needs neither DuckDB nor Arrow.
+        from mlta.knowledge.readers.sources import read_sources
 
         with storage.replacing(folder) as (data, manifest):
             manifest.update(build(read_sources(sources, options or ReadOptions()), data), origin=origin)
@@ -136,7 +141,7 @@ class KnowledgeBase:
 
     def find(self, name: str) -> list[str]:
         """The ids of the things with this name or alias, whatever its case, accents and punctuation."""
-        return [self.ids[node] for node in self.index.named(name).tolist()]
+        return self.ids.take(self.index.named(name).tolist())
 
     def name(self, entity_id: str) -> str | None:
         """The name that an entity is shown by, or None if the KB does not have the id."""
@@ -164,52 +169,67 @@ class KnowledgeBase:
         slots, holders = ranges(self._arrays["slot_starts"], nodes)
         return self._arrays["slot_edges"][slots], holders
 
+    def edges_of(self, node: int) -> Sequence[int]:
+        """The edges of one node, in order."""
+        return self._slot_edges[self._slot_starts[node] : self._slot_starts[node + 1]]
+
+    def edge_set(self, nodes: Ints) -> set[int]:
+        """The edges that any of the nodes has."""
+        return set().union(*map(self.edges_of, nodes.tolist()))
+
     def holders(self, nodes: Ints, edge: int) -> Ints:
         """Those of the nodes that have the edge, the best connected first."""
-        edges, owners = self.edges(nodes)
-        found: Ints = owners[edges == edge]
-        return found if len(found) < 2 else found.take(np.argsort(-self.degrees(found), kind="stable"))
+        found = [node for node in nodes.tolist() if self._place(node, edge)]
+        return np.array(sorted(found, key=lambda node: -len(self._neighbours(node))), nodes.dtype)
 
     def companions(self, edges: Ints) -> Ints:
         """For each of the edges in turn, those that occur on the same nodes."""
         return self._arrays["companions"][ranges(self._arrays["companion_starts"], edges)[0]]
 
-    def degrees(self, nodes: Ints) -> Ints:
-        """The number of facts that each node is part of."""
-        slots, values = self._arrays["slot_starts"], self._arrays["value_starts"]
-        degrees: Ints = values[slots[nodes + 1]] - values[slots[nodes]]
-        return degrees
-
     def targets(self, node: int, edge: int) -> Ints:
         """The nodes that an edge leads to."""
-        return self._arrays["values"][self._place(node, edge)]
+        place = self._place(node, edge)
+        return self._arrays["values"][place.start : place.stop]
 
     def linked(self, nodes: Ints, others: Ints) -> Ints:
         """Those of `nodes` that share a fact with one of `others`. It reads the side that has fewer facts."""
-        swap = self.degrees(others).sum() < self.degrees(nodes).sum()
-        slots, holders = ranges(self._arrays["slot_starts"], others if swap else nodes)
-        places, owners = ranges(self._arrays["value_starts"], slots)
-        targets = self._arrays["values"][places]
-        if swap:
-            return np.intersect1d(nodes, targets)
-        return np.unique(holders[np.isin(slots, owners[np.isin(targets, others)])])
+        if self._degree(others) < self._degree(nodes):
+            found = set(nodes.tolist()).intersection(chain.from_iterable(map(self._neighbours, others.tolist())))
+        else:
+            wanted = set(others.tolist())
+            found = {node for node in nodes.tolist() if not wanted.isdisjoint(self._neighbours(node))}
+        return np.array(sorted(found), nodes.dtype)
+
+    def sources(self, node: int, edge: int, most: int | None = None) -> list[str]:
+        """Where the fact behind each of `targets` was read."""
+        files, lines = self._arrays["value_sources"].data, self._arrays["value_lines"].data
+        return [
+            f"{self._sources[files[at]]}:{lines[at]}" if lines[at] else self._sources[files[at]]
+            for at in self._place(node, edge)[:most]
+        ]
 
     def values(self, node: int, edge: int, most: int | None = None) -> list[Value]:
         """What an edge leads to, in the order of the sources."""
-        place = self._place(node, edge)
-        columns = (self._arrays[name][place][:most].tolist() for name in ("values", "value_sources", "value_lines"))
-        return [
-            Value(self.ids[value], self.names[value], self._sources[source] + (f":{line}" if line else ""))
-            for value, source, line in zip(*columns, strict=True)
-        ]
+        targets = self.targets(node, edge)[:most].tolist()
+        return list(map(Value, self.ids.take(targets), self.names.take(targets), self.sources(node, edge, most)))
 
-    def _place(self, node: int, edge: int) -> slice:
-        low, high = self._arrays["slot_starts"][node : node + 2].tolist()
-        edges = self._arrays["slot_edges"]
-        slot = bisect.bisect_left(edges, edge, low, high)
-        if slot == high or edges[slot] != edge:
-            return slice(0, 0)
-        return slice(*self._arrays["value_starts"][slot : slot + 2].tolist())
+    def _place(self, node: int, edge: int) -> range:
+        """The positions of the values that an edge leads to."""
+        end = self._slot_starts[node + 1]
+        slot = bisect.bisect_left(self._slot_edges, edge, self._slot_starts[node], end)
+        if slot == end or self._slot_edges[slot] != edge:
+            return range(0)
+        return range(self._value_starts[slot], self._value_starts[slot + 1])
+
+    def _neighbours(self, node: int) -> Sequence[int]:
+        """The far end of each fact that the node is part of."""
+        slots, starts = self._slot_starts, self._value_starts
+        return self._values[starts[slots[node]] : starts[slots[node + 1]]]
+
+    def _degree(self, nodes: Ints) -> int:
+        """The number of facts that the nodes are part of."""
+        slots, starts = self._arrays["slot_starts"], self._arrays["value_starts"]
+        return int((starts[slots[1:][nodes]] - starts[slots[nodes]]).sum())
 
 
 def _remove_own(folder: str, owner: int) -> None:

@@ -18,6 +18,7 @@ IsWord = Callable[[str], bool]
 """Tells an ordinary word, such as "Slovenia", from a slip of the hand."""
 
 _MAX_PART_HOLDERS = 200
+_MAX_MENDED = 11
 _CODE = re.compile(r"\w+(?:(?:[-_./:@]|(?<=\d),(?=\d))\w+)+")
 _QUALIFIER_LINKS = frozenset({"in", "from", "of", "at", "by", "on", "the", "one", "with"})
 
@@ -55,7 +56,7 @@ def find_mentions(kb: KnowledgeBase, question: str, is_word: IsWord | None = Non
     """Names and aliases on word boundaries, the surest first. Given `is_word`, also their parts and misspellings."""
     words = split(question)
     spans = list(_spans(kb, question, words, is_word))
-    keys = [key for *_, key in spans]
+    keys = [span[-1] for span in spans]
     found: dict[tuple[int, int], list[Mention]] = {}
     weak = []
     for index, nodes, sides in kb.index.look_up(keys + [PART + key for key in keys] if is_word else keys):
@@ -83,36 +84,48 @@ def _spans(
     kb: KnowledgeBase, question: str, words: list[Word], is_word: IsWord | None
 ) -> Iterator[tuple[int, int, int, Match, str]]:
     """Each run of words that cuts no code, in each spelling: its first and last word, its end, its match, its key."""
-    codes = [code.span() for code in _CODE.finditer(question) if has_digit(code[0])]
-    glued = [
-        any(start < word.end and after.start < end for start, end in codes)
-        and not (is_unspaced(word.text) or is_unspaced(after.text))
-        for word, after in pairwise(words)
-    ]
+    ends = _may_end(question, words)
     fixes = [_fixes(kb, word.text, is_word) if is_word else [] for word in words]
+    # A possessive without its apostrophe, or a plural.
+    plural = [is_word and len(text) > 3 and text[-1] == "s" and text not in FUNCTION_WORDS for text, _, _ in words]
+    whole, misspelt = Match.WHOLE, Match.MISSPELT
     for first in range(len(words)):
-        if first and glued[first - 1]:
+        if first and not ends[first - 1]:
             continue
-        keys = [("", 0)]
+        typed = ""
+        mended: list[tuple[str, int]] = []  # Each with its number of slips.
         # "on call" may be stored as "oncall", so a run can be longer than the longest name.
         for last in range(first, min(len(words), first + kb.index.longest_name + 2)):
-            word, before = words[last], keys
-            keys = [(join(key, word.text), slips) for key, slips in before]
-            keys += [(join(key, fix), slips + 1) for key, slips in before if slips < 2 for fix, _ in fixes[last]]
-            keys = keys[:12]
-            if last < len(glued) and glued[last]:
+            text, _, end = words[last]
+            if mended or fixes[last]:
+                before = [(typed, 0), *mended]
+                mended = [(join(key, text), slips) for key, slips in mended]
+                mended += [(join(key, fix), slips + 1) for key, slips in before if slips < 2 for fix, _ in fixes[last]]
+                del mended[_MAX_MENDED:]
+            typed = join(typed, text)
+            if not ends[last]:
                 continue
-            for key, slips in keys:
-                if not slips or first < last or (key, True) in fixes[last]:
-                    yield first, last, word.end, Match.MISSPELT if slips else Match.WHOLE, key
-            # A possessive without its apostrophe, or a plural.
-            if is_word and len(word.text) > 3 and word.text[-1] == "s" and word.text not in FUNCTION_WORDS:
-                yield first, last, word.end - 1, Match.PART, keys[0][0][:-1]
+            yield first, last, end, whole, typed
+            for key, _ in mended:
+                if first < last or (key, True) in fixes[last]:
+                    yield first, last, end, misspelt, key
+            if plural[last]:
+                yield first, last, end - 1, Match.PART, typed[:-1]
+
+
+def _may_end(question: str, words: list[Word]) -> list[bool]:
+    """For each word, whether a name may end with it, which it may not inside a code."""
+    ends = [True] * len(words)
+    for code in _CODE.finditer(question) if has_digit(question) else ():
+        for index, (word, after) in enumerate(pairwise(words) if has_digit(code[0]) else ()):
+            if code.start() < word.end and after.start < code.end():
+                ends[index] &= is_unspaced(word.text) or is_unspaced(after.text)
+    return ends
 
 
 def _fixes(kb: KnowledgeBase, word: str, is_word: IsWord) -> list[tuple[str, bool]]:
     """What a word may be a slip for, and whether that holds with no other word of the name to support it."""
-    if word in FUNCTION_WORDS or not can_be_misspelt(word) or word in kb.index.schema_words:
+    if word in FUNCTION_WORDS or word in kb.index.schema_words or not can_be_misspelt(word):
         return []
     fixes = kb.index.corrections(word)
     if fixes and is_word(word):  # Elizabeth may be Elisabeth, but Daniela is not Daniel.
@@ -128,12 +141,12 @@ def _merge(kb: KnowledgeBase, rivals: list[Mention]) -> Mention:
     kept = [mention.nodes for mention in rivals if mention.match == best.match]
     if not is_subject(kb, best.nodes):
         kept += [mention.nodes for mention in rivals if mention.match == Match.PART and is_subject(kb, mention.nodes)]
-    return replace(best, nodes=np.unique(np.concatenate(kept)))
+    return replace(best, nodes=np.array(sorted(set(np.concatenate(kept).tolist())), best.nodes.dtype))
 
 
 def is_subject(kb: KnowledgeBase, nodes: Ints) -> bool:
     """Whether the KB has a fact about one of the nodes, and does not only point to them."""
-    return bool((kb.edges(nodes)[0] % 2 == 0).any())
+    return any(edge % 2 == 0 for node in nodes.data for edge in kb.edges_of(node))
 
 
 def _unnest(mentions: list[Mention]) -> list[Mention]:

@@ -1,30 +1,23 @@
 """Looks keys and misspelt words up in the stored name index."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
-from rapidfuzz.distance import OSA
 
 from mlta.knowledge.arrays import Ints, Strings
 from mlta.knowledge.name_keys import spellings
-from mlta.knowledge.text import digest, folded, key_of
+from mlta.knowledge.text import digests, folded, key_of, label_words
 
 _MAX_CORRECTIONS = 4
 
 
 def _search(stored: Ints, keys: Sequence[str]) -> Iterator[tuple[int, slice]]:
     """The position of each key that is stored, and its range."""
-    wanted = np.fromiter(map(digest, keys), np.uint64, len(keys))
+    wanted = digests(keys)
     lows, highs = stored.searchsorted(wanted), stored.searchsorted(wanted, "right")
-    for index in (highs > lows).nonzero()[0].tolist():
-        yield index, slice(lows[index], highs[index])
-
-
-def label_words(label: str) -> list[str]:
-    """The folded words of a relation's label, camelCase included."""
-    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=\d)", " ", label))
+    (found,) = (highs > lows).nonzero()
+    return zip(found.tolist(), map(slice, lows[found].tolist(), highs[found].tolist()), strict=True)
 
 
 class NameIndex:
@@ -33,6 +26,7 @@ class NameIndex:
     def __init__(self, arrays: Mapping[str, Ints], longest_name: int, labels: Sequence[str]) -> None:
         self._arrays, self._labels, self.longest_name = arrays, labels, longest_name
         self._words = Strings(arrays["word_starts"], arrays["word_bytes"])
+        self.corrections = lru_cache(maxsize=1 << 16)(self._corrections)
 
     @cached_property
     def schema_words(self) -> frozenset[str]:
@@ -48,13 +42,16 @@ class NameIndex:
         """The nodes with this whole name."""
         return next((nodes for _, nodes, _ in self.look_up([key_of(folded(name))])), np.empty(0, np.int32))
 
-    def corrections(self, word: str) -> list[str]:
+    def _corrections(self, word: str) -> list[str]:
         """The KB's words that are one edit from this one and begin alike, unless it is one of them itself."""
-        if any(word == self._words[number] for number in self._numbers([word])):
+        from rapidfuzz.distance import OSA
+
+        if word in self._spelt([word]):
             return []
-        near = (self._words[number] for number in self._numbers(list(spellings(word))))
+        near = self._spelt(list(spellings(word)))
         return [other for other in near if OSA.distance(word, other, score_cutoff=1) == 1][:_MAX_CORRECTIONS]
 
-    def _numbers(self, keys: list[str]) -> list[int]:
-        found = _search(self._arrays["spelling_keys"], keys)
-        return sorted({number for _, place in found for number in self._arrays["spelling_words"][place].tolist()})
+    def _spelt(self, keys: list[str]) -> list[str]:
+        """The words that have one of these spellings, in order."""
+        found, numbers = _search(self._arrays["spelling_keys"], keys), self._arrays["spelling_words"].data
+        return self._words.take(sorted({number for _, place in found for number in numbers[place]}))

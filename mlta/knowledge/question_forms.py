@@ -1,6 +1,7 @@
 """The English forms that ask for more than one fact: negation, yes or no, counts, comparisons and other times."""
 
 import re
+from collections.abc import Sequence
 
 from mlta.knowledge.value_kinds import kind_of
 
@@ -35,7 +36,7 @@ _WHAT_IT_IS = re.compile(
 )
 
 
-def beyond_one_fact(text: str, label: list[str], answers: list[str], inverse: bool) -> str | None:
+def beyond_one_fact(text: str, label: Sequence[str], answers: list[str], inverse: bool) -> str | None:
     """What the question asks for that these answers are not.
 
     `text` is its folded words with "x" for each name, and `label` is the relation's words, which excuse themselves.

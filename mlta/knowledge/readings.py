@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,8 +80,11 @@ class Proposer:
     def __init__(self, kb: KnowledgeBase, rule: str = "words", is_word: IsWord = lambda word: False) -> None:
         if rule not in ("words", "paper", "forgiving"):
             raise ValueError(f"rule must be 'words', 'paper' or 'forgiving', not {rule!r}.")
-        self.kb, self.rule, self.is_word = kb, rule, is_word
+        self.kb, self.rule, self.is_word = kb, rule, lru_cache(maxsize=1 << 16)(is_word)
         self._rivals = lru_cache(maxsize=4096)(self._shortlist)
+        self._readings = lru_cache(maxsize=4096)(self._all_readings)
+        # The edges of each direction, those with the most holders first.
+        self._commonest = [2 * np.argsort(-kb.edge_holders[way::2], kind="stable") + way for way in (0, 1)]
 
     def __call__(self, question: str) -> Proposal:
         forgiving = self.rule == "forgiving"
@@ -91,40 +95,46 @@ class Proposer:
         mentions: list[Mention] = []
         readings: list[Reading] = []
         for mention in found:
-            own = sorted({edge for edge in self.kb.edges(mention.nodes)[0].tolist() if forgiving or edge % 2 == 0})
-            if (own or forgiving) and (len(mentions) < MAX_MENTIONS or self.rule == "paper"):
-                readings += [
-                    Reading(len(mentions), edge, Standing.STORED)
-                    for edge in own
-                    if not self._echoes(mention, edge, own)
-                ]
-                if forgiving:
-                    readings += [Reading(len(mentions), *rival) for rival in self._rivals(tuple(own))]
+            if len(mentions) == MAX_MENTIONS and self.rule != "paper":
+                break
+            own = tuple(sorted(edge for edge in self.kb.edge_set(mention.nodes) if forgiving or edge % 2 == 0))
+            if own or forgiving:
+                readings += self._readings(len(mentions), own, self._echoes(mention, own))
                 mentions.append(mention)
         return Proposal(self.kb, question, mentions, readings)
 
-    def _echoes(self, mention: Mention, edge: int, own: list[int]) -> bool:
-        """Whether the fact only gives back the mention, as a row's code does for the row that it names."""
-        if edge & 1 or edge + 1 not in own or len(mention.nodes) != 2:
-            return False
-        return all(
-            set(self.kb.targets(node, edge).tolist()) <= set(mention.nodes.tolist()) for node in mention.nodes
-        ) and (sum(is_subject(self.kb, mention.nodes[index : index + 1]) for index in (0, 1)) == 1)
+    def _all_readings(self, mention: int, edges: tuple[int, ...], echoes: tuple[int, ...]) -> list[Reading]:
+        stored = [Reading(mention, edge, Standing.STORED) for edge in edges if edge not in echoes]
+        rivals = self._rivals(edges) if self.rule == "forgiving" else []
+        return stored + [Reading(mention, *rival) for rival in rivals]
+
+    def _echoes(self, mention: Mention, edges: tuple[int, ...]) -> tuple[int, ...]:
+        """The edges that only give back the mention, as a thing's code or alias does when it is named by that."""
+        kb, nodes = self.kb, mention.nodes
+        if len(nodes) != 2 or is_subject(kb, nodes[:1]) == is_subject(kb, nodes[1:]):
+            return ()
+        both = set(nodes.tolist())
+        return tuple(
+            edge
+            for edge, after in pairwise(edges)
+            if edge % 2 == 0 and after == edge + 1 and all(both.issuperset(kb.targets(n, edge).data) for n in both)
+        )
 
     def _shortlist(self, edges: tuple[int, ...]) -> list[tuple[int, Standing]]:
         """The edges that a thing with these edges lacks, those of the most similar things first."""
         kb, own = self.kb, np.array(edges, np.int32)
-        share = np.bincount(kb.companions(own), minlength=len(kb.edge_holders)) / max(1, len(own))
+        together = np.bincount(kb.companions(own), minlength=len(kb.edge_holders))
+        possible = together > 0
         # A thing that is only ever a value could be the value of another relation, and a subject the subject of one.
-        direction = int(len(own) > 0 and (own % 2 == 1).all())
-        possible = (share > 0) | (np.arange(len(share)) % 2 == direction)
+        direction = bool(edges) and all(edge % 2 for edge in edges)
+        possible[self._commonest[direction][: MAX_RIVALS + len(edges)]] = True
         possible[own] = False
         (rivals,) = possible.nonzero()
-        rivals = rivals[np.lexsort((-kb.edge_holders[rivals], -share[rivals]))[:MAX_RIVALS]]
+        rivals = rivals[np.lexsort((-kb.edge_holders[rivals], -together[rivals]))[:MAX_RIVALS]]
         taken = {(kb.relation_labels[edge >> 1].casefold(), edge & 1) for edge in edges}
         return [
-            (edge, Standing.ABSENT if share[edge] >= 0.5 else Standing.FOREIGN)
-            for edge in rivals.tolist()
+            (edge, Standing.ABSENT if 2 * times >= max(1, len(edges)) else Standing.FOREIGN)
+            for edge, times in zip(rivals.tolist(), together[rivals].tolist(), strict=True)
             if (kb.relation_labels[edge >> 1].casefold(), edge & 1) not in taken
         ]
 

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import regex
 import xxhash
+from numpy.typing import NDArray
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Hangul}"
 _SIGN = r"(?:(?<![^\s(])-(?=\d))?"
@@ -17,6 +19,8 @@ _WORD = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|{_SIGN}[[\p{{L}}\p{{N}}\p{{M}}]--
 _ASCII_WORD = re.compile(rf"{_SIGN}[A-Za-z0-9]+{_TAIL}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_BEFORE_NUMBER = re.compile(r"(?<=[A-Za-z])(?=\d)")
 _DIGIT = re.compile(r"\d")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED}]")
 
@@ -47,13 +51,24 @@ def _fold(word: str) -> str:
 def split(text: str) -> list[Word]:
     """The words of a text, without case or accents."""
     if text.isascii():
-        return [Word(found[0], found.start(), found.end()) for found in _ASCII_WORD.finditer(text.lower())]
-    return [Word(_fold(found[0]), found.start(), found.end()) for found in _WORD.finditer(text)]
+        return [Word(found[0], *found.span()) for found in _ASCII_WORD.finditer(text.lower())]
+    return [Word(_fold(found[0]), *found.span()) for found in _WORD.finditer(text)]
 
 
 def folded(text: str) -> list[str]:
     """The same words without their places."""
     return _ASCII_WORD.findall(text.lower()) if text.isascii() else [_fold(word) for word in _WORD.findall(text)]
+
+
+def split_camel_case(text: str) -> str:
+    """`birthPlace` as `birth Place`, and `IMDBRating` as `IMDB Rating`."""
+    return _HUMP.sub(" ", text)
+
+
+@lru_cache(maxsize=1 << 16)
+def label_words(label: str) -> tuple[str, ...]:
+    """The folded words of a relation's label, also where only case or a digit sets them apart."""
+    return tuple(folded(_BEFORE_NUMBER.sub(" ", split_camel_case(label))))
 
 
 def join(key: str, word: str) -> str:
@@ -68,9 +83,9 @@ def key_of(words: Sequence[str]) -> str:
     return key
 
 
-def digest(key: str) -> int:
-    """The 64-bit number under which a key is stored."""
-    return xxhash.xxh3_64_intdigest(key.encode())
+def digests(keys: Sequence[str]) -> NDArray[np.uint64]:
+    """The 64-bit numbers under which keys are stored."""
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, map(str.encode, keys)), np.uint64, len(keys))
 
 
 def has_digit(text: str) -> bool:

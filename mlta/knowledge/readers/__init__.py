@@ -1,8 +1,10 @@
-"""Readers that turn users' files and Python objects into records for the store."""
+"""Readers that turn users' files and Python objects into records for the store.
 
-from mlta.knowledge.readers.freebase import freebase_id
-from mlta.knowledge.readers.options import ReadOptions
-from mlta.knowledge.readers.sources import Source, read_sources
+`sources.read_sources` is the way in. It loads Arrow, which the names below do not need.
+"""
+
+from mlta.knowledge.readers.freebase_ids import freebase_id
+from mlta.knowledge.readers.options import ReadOptions, Source
 from mlta.knowledge.readers.text import read_lines
 
-__all__ = ["ReadOptions", "Source", "freebase_id", "read_lines", "read_sources"]
+__all__ = ["ReadOptions", "Source", "freebase_id", "read_lines"]

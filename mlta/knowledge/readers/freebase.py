@@ -14,21 +14,11 @@ from mlta.knowledge.readers.text import read_blocks
 from mlta.knowledge.records import Record, Understood
 
 _HOST = "www.freebase.com"
-_PREFIX = re.compile(r"(?:https?://)?(?:www\.freebase\.com|rdf\.freebase\.com/ns)|fb:|ns:")
 _NAME_LINE = (
     r"^<fb:(?P<id>[^>]+)>\s+<fb:(?P<kind>type\.object\.name|common\.topic\.alias)>\s+"
     r'"(?P<name>.*)"(?:@[\w-]+)?\s*\.?$'
 )
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[\\"'ntr])""")
-
-
-def freebase_id(text: str) -> str:
-    """An id or relation in any of its usual spellings, as `/m/04whkz5` or `/book/written_work/subjects`."""
-    text = text.strip().strip("<>")
-    if prefix := _PREFIX.match(text):
-        text = text[prefix.end() :]
-    text = text.lstrip("/")
-    return "/" + (text if "/" in text else text.replace(".", "/"))
 
 
 def holds_facts(start: str) -> bool:

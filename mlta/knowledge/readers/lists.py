@@ -16,6 +16,7 @@ _PROSE = re.compile(
 _ONE_THING = re.compile(r"(name|title|location|place|city|town|born|birth|date|time|schedule|position)\b")
 _PEOPLE = re.compile(r"(author|editor|owner|director|writer|artist|member|contact|manager|creator)s$")
 _DATE = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? \d\d?(\w\w)?, \d{4}|day, \d", re.I)
+_BRACKETED = re.compile(r"""\[(['"].*['"])?\]""")
 _NOT_IN_BRACKETS = r"(?![^()]{0,200}\))"
 _TAIL = r"(?!\s*(?:Inc|Ltd|LLC|Co|Corp|Jr|Sr|PhD|The)\b\.?\s*(?:,|$))"
 _COMMA = re.compile(rf"(?:(?<!\d),|,(?!\d)){_TAIL}{_NOT_IN_BRACKETS}(?: and )?")  # Never inside a number.
@@ -63,7 +64,7 @@ def _split(cell: Cell, separator: re.Pattern[str], is_name: IsName) -> Cell:
 
 def _bracketed(text: str) -> Cell:
     """`['a', 'b']`, as a list is written to CSV by Python or as JSON."""
-    if not re.fullmatch(r"""\[(['"].*['"])?\]""", text):
+    if not _BRACKETED.fullmatch(text):
         return text
     try:
         items = ast.literal_eval(text)

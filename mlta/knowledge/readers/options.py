@@ -1,11 +1,15 @@
-"""The choices that overrule what the readers work out for themselves."""
+"""What can be read, and the choices that overrule what the readers work out for themselves."""
 
 import codecs
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from mlta.errors import InputError
 
+# A path; or a pandas DataFrame, a datasets.Dataset or (subject, relation, object) triples, all of them iterable.
+Source = str | os.PathLike[str] | Iterable[Any]
 Shape = Literal["triples", "wide", "names"]
 
 

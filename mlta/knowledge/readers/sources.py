@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,11 @@ from mlta.knowledge.readers.delimited import read_delimited
 from mlta.knowledge.readers.formats import RDF_SYNTAXES, file_format
 from mlta.knowledge.readers.frames import read_object, read_parquet
 from mlta.knowledge.readers.json_tables import read_json
-from mlta.knowledge.readers.options import ReadOptions
+from mlta.knowledge.readers.options import ReadOptions, Source
 from mlta.knowledge.readers.table import Grid, Table, text_at
 from mlta.knowledge.readers.text import check_exists
 from mlta.knowledge.readers.wide import read_wide
 from mlta.knowledge.records import Facts, Record, Understood
-
-# A path; or a pandas DataFrame, a datasets.Dataset or (subject, relation, object) triples, all of them iterable.
-Source = str | os.PathLike[str] | Iterable[Any]
 
 _DEFAULTS = ReadOptions()
 _FREEBASE = {"freebase facts": freebase.read_facts, "freebase names": freebase.read_names}

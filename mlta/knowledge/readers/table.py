@@ -63,4 +63,4 @@ def text_at(cells: list[Cell], column: int) -> str:
 
 def filled(cells: list[Cell]) -> list[int]:
     """The columns in which a row has something."""
-    return [column for column, cell in enumerate(cells) if values(cell)]
+    return [column for column, cell in enumerate(cells) if (cell.strip() if isinstance(cell, str) else cell)]

@@ -2,6 +2,8 @@
 
 import re
 
+from mlta.knowledge.text import split_camel_case
+
 NAME = frozenset(
     {"name", "full name", "fullname", "display name", "preferred label", "pref label", "entity name", "common name"}
     | {
@@ -34,7 +36,7 @@ _ALIAS = re.compile(
 
 def plain(text: str) -> str:
     """`alsoKnownAs` and `ALSO_KNOWN_AS` as `also known as`."""
-    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))).casefold()
+    return " ".join(re.findall(r"[^\W_]+|#", split_camel_case(text))).casefold()
 
 
 def is_alias(header: str) -> bool:
