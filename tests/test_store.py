@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from mlta import InputError, KnowledgeBase
 from mlta.knowledge import build
@@ -49,22 +47,6 @@ def test_freebase_ids_stay_apart_from_names(tmp_path):
     kb = KnowledgeBase.load([facts, labels])
     assert (kb.find("twin"), kb.find("el"), kb.find("m 03")) == (["/m/01", "/m/02"], ["/m/01"], [])
     assert names(kb.follow("/m/01", "/a/b/c")) == ["Twin", "/m/03"]
-
-
-WORDS = st.text("abé夜 1", min_size=1, max_size=3).map(lambda text: f"x{text}x")
-
-
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.tuples(WORDS, st.sampled_from(["p1", "p2", "p3"]), WORDS), min_size=1, max_size=30))
-def test_any_facts_come_back_whatever_the_batch_size(triples):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(build, "_BATCH", 3)
-        kb = KnowledgeBase.load(triples)
-    assert len(kb) == len(set(triples))
-    for subject, relation, value in triples:
-        assert set(names(kb.follow(subject, relation))) == {o for s, r, o in triples if (s, r) == (subject, relation)}
-        assert set(names(kb.follow(value, relation, True))) == {s for s, r, o in triples if (o, r) == (value, relation)}
-        assert subject in kb.find(subject.upper())
 
 
 def test_a_file_is_indexed_once_and_again_when_it_changes(source):

@@ -1,12 +1,12 @@
 """Downloads, verifies and caches the official SimpleQuestions files."""
 
 import bz2
+import errno
 import hashlib
 import http.client
 import logging
 import shutil
 import tarfile
-import tempfile
 import urllib.request
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +25,7 @@ ARCHIVE_URLS = (
 ARCHIVE_SHA256 = "58f65630895de4f9712eeb33458ca20538972436fd48bf5913df4765e6788bf5"
 NAMES_URLS = (f"{_MIRROR}/FB5M.name.txt.bz2",)
 NAMES_LINES = 5_507_279
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 logger = logging.getLogger("mlta")
 
@@ -59,16 +60,23 @@ def freebase_sources() -> list[Path]:
 def _fetch(name: str, urls: Sequence[str], verify: Callable[[Path], Path]) -> Path:
     """Try each address in turn. Only what `verify` returns enters the cache, and in one step."""
     folder = cache_folder("downloads")
-    target, failures = folder / name, []
+    target, scratch, failures = folder / name, folder / f"{name}.partial", []
     with FileLock(folder / f"{name}.lock"):
         for url in () if target.exists() else urls:
             logger.info("Downloading %s", url)
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                try:
-                    _download(url, Path(scratch, "download"))
-                    return verify(Path(scratch, "download")).rename(target)
-                except (OSError, ValueError, EOFError, tarfile.TarError, http.client.HTTPException) as error:
-                    failures.append(f"{url} ({error})")
+            shutil.rmtree(scratch, ignore_errors=True)  # A killed download leaves it behind.
+            try:
+                scratch.mkdir()
+                _download(url, scratch / "download")
+                return verify(scratch / "download").rename(target)
+            except (OSError, ValueError, EOFError, tarfile.TarError, http.client.HTTPException) as error:
+                if getattr(error, "errno", None) in _NO_ROOM:
+                    raise InputError(
+                        f"{name} does not fit in {folder} ({error}). Free some space, or set MLTA_CACHE."
+                    ) from error
+                failures.append(f"{url} ({error})")
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
     if failures:
         raise InputError(f"{name} could not be downloaded from {' or '.join(failures)}. Give it with --data and --kb.")
     return target

@@ -15,6 +15,7 @@ from mlta.knowledge.arrays import Ints, Strings, ranges
 from mlta.knowledge.folder import append, open_array
 from mlta.knowledge.name_keys import can_be_misspelt, is_opaque, name_keys, spellings
 from mlta.knowledge.records import Facts, Names, Record, RelationLabels
+from mlta.knowledge.relations import Relations
 from mlta.knowledge.text import digests
 from mlta.knowledge.value_kinds import kind_of
 
@@ -27,10 +28,8 @@ _NUMBERING = """
 CREATE TABLE nodes AS SELECT (row_number() OVER (ORDER BY literal, id) - 1)::INT AS node, id, literal FROM (
     SELECT subject AS id, false AS literal FROM raw UNION SELECT object, literal FROM raw
     UNION SELECT id, false FROM names);
-CREATE TABLE relations AS SELECT (row_number() OVER (ORDER BY min(rowid)) - 1)::INT AS number, relation
-    FROM raw GROUP BY relation;
-CREATE TABLE numbered AS SELECT s.node AS s, number AS r, o.node AS o, raw.rowid AS place, source, line
-    FROM raw JOIN relations USING (relation) JOIN nodes s ON s.id = subject AND NOT s.literal
+CREATE TABLE numbered AS SELECT s.node AS s, r, o.node AS o, raw.rowid AS place, source, line
+    FROM raw JOIN nodes s ON s.id = subject AND NOT s.literal
     JOIN nodes o ON o.id = object AND o.literal = raw.literal;
 DROP TABLE raw;
 CREATE TABLE facts AS SELECT * FROM numbered WHERE place IN (SELECT min(place) FROM numbered GROUP BY s, r, o);
@@ -61,40 +60,44 @@ def build(records: Iterable[Record], data: Path) -> dict[str, Any]:
     try:
         with duckdb.connect(config={"memory_limit": "2GB", "temp_directory": str(scratch)}) as db:
             db.execute("SET enable_progress_bar = false")
-            manifest, labels = _load(db, records)
+            manifest = _load(db, records)
             db.execute(_NUMBERING)
-            relations = [name for (name,) in db.execute("SELECT relation FROM relations ORDER BY number").fetchall()]
-            if not relations:
-                raise InputError(f"No facts were found in {', '.join(manifest['understood']) or 'the sources'}.")
             manifest["entities"], nodes = db.execute("SELECT count_if(NOT literal), count(*) FROM nodes").fetchall()[0]
             _write_texts(data, _batches(db, _SHOWN), "id", "name")
             manifest["facts"] = _write_facts(db, data, nodes)
             db.execute("DROP TABLE facts")
             manifest["longest_name"] = _write_name_index(db, data)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise OSError(f"The index could not be built in {data.parent}: {error}") from None
+        raise OSError(str(error)) from None
     shutil.rmtree(scratch, ignore_errors=True)
-    manifest |= {"relations": relations, "labels": [labels.get(name, name) for name in relations]}
-    return manifest | _describe_edges(data, 2 * len(relations))
+    return manifest | _describe_edges(data, 2 * len(manifest["relations"]))
 
 
-def _load(db: duckdb.DuckDBPyConnection, records: Iterable[Record]) -> tuple[dict[str, Any], dict[str, str]]:
-    db.execute("CREATE TABLE raw (subject TEXT, relation TEXT, object TEXT, literal BOOL, line INT, source INT)")
+def _load(db: duckdb.DuckDBPyConnection, records: Iterable[Record]) -> dict[str, Any]:
+    db.execute("CREATE TABLE raw (subject TEXT, r INT, object TEXT, literal BOOL, line INT, source INT)")
     db.execute("CREATE TABLE names (id TEXT, name TEXT, rank TINYINT)")
     sources: dict[str, int] = {}
-    labels: dict[str, str] = {}
+    relations = Relations()
     understood = []
     for record in records:
         if isinstance(record, Facts):
             source = sources.setdefault(record.source, len(sources))
-            db.from_arrow(record.table).project(f"*, {source}").insert_into("raw")
+            numbered = record.table.set_column(1, "r", relations.numbers(record.table["relation"]))
+            db.from_arrow(numbered).project(f"*, {source}").insert_into("raw")
         elif isinstance(record, Names):
             db.from_arrow(record.table).insert_into("names")
         elif isinstance(record, RelationLabels):
-            labels |= record.labels
+            relations.labels |= record.labels
         else:
             understood.append(f"{record.source}: {record.description}")
-    return {"sources": list(sources), "understood": understood}, labels
+    if not relations.names:
+        raise InputError(f"No facts were found in {', '.join(understood) or 'the sources'}.")
+    return {
+        "sources": list(sources),
+        "understood": understood + relations.notes(),
+        "relations": relations.names,
+        "labels": [relations.labels.get(name, name) for name in relations.names],
+    }
 
 
 def _batches(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.RecordBatch]:

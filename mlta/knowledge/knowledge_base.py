@@ -10,6 +10,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ from mlta.knowledge import folder as storage
 from mlta.knowledge.arrays import Ints, Strings, ranges
 from mlta.knowledge.name_index import NameIndex
 from mlta.knowledge.readers import ReadOptions, Source
+from mlta.knowledge.text import relation_key
 from mlta.locations import EXAMPLE_KB, cache_folder
 
 logger = logging.getLogger("mlta")
@@ -46,10 +48,8 @@ class KnowledgeBase:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        manifest = storage.read_manifest(self.folder)
-        self._arrays = arrays = {
-            name: storage.open_array(self.folder / manifest["data"], name) for name in storage.ARRAYS
-        }
+        manifest, arrays = storage.read(self.folder)
+        self._arrays = arrays
         self._slot_starts, self._slot_edges = arrays["slot_starts"].data, arrays["slot_edges"].data
         self._value_starts, self._values = arrays["value_starts"].data, arrays["values"].data
         self._origin: object = manifest.get("origin")
@@ -65,7 +65,11 @@ class KnowledgeBase:
         self.ids = Strings(arrays["id_starts"], arrays["id_bytes"])
         self.names = Strings(arrays["name_starts"], arrays["name_bytes"])
         self.index = NameIndex(arrays, manifest["longest_name"], self.relation_labels)
-        self._numbers = {relation: number for number, relation in enumerate(self.relations)}
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        exact = {relation: number for number, relation in enumerate(self.relations)}
+        return {relation_key(relation): number for relation, number in exact.items()} | exact
 
     @classmethod
     def build(cls, sources: Any, folder: str | os.PathLike[str], options: ReadOptions | None = None) -> Self:
@@ -112,11 +116,17 @@ class KnowledgeBase:
         folder = cache_folder("indexes") / hashlib.sha256(identity.encode()).hexdigest()[:20]
         stats = [path.stat() for path in paths]
         origin = [version("mlta"), *([stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns] for stat in stats)]
-        with storage.lock(folder):
+
+        def current() -> Self | None:
             with contextlib.suppress(InputError):
                 if (kb := cls(folder))._origin == origin:
                     return kb
-            return cls._write(list(paths), folder, options, origin)
+            return None
+
+        if kb := current():
+            return kb
+        with storage.lock(folder):
+            return current() or cls._write(list(paths), folder, options, origin)
 
     @classmethod
     def _write(cls, sources: list[Source], folder: Path, options: ReadOptions | None, origin: object) -> Self:
@@ -162,7 +172,8 @@ class KnowledgeBase:
         return None
 
     def edge(self, relation: str, inverse: bool = False) -> int | None:
-        return 2 * self._numbers[relation] + inverse if relation in self._numbers else None
+        number = self._numbers.get(relation if relation in self._numbers else relation_key(relation))
+        return None if number is None else 2 * number + inverse
 
     def edges(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Every edge of the nodes, and the node that holds each."""

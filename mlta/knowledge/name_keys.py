@@ -13,6 +13,7 @@ MAX_NAME_WORDS = 40
 MIN_SPELLING = 4
 
 _MAX_CHUNKS = 7
+_MAX_NAME_LENGTH = 10_000
 _ARTICLES = frozenset({"the", "a", "an"})
 OPENERS = _ARTICLES | {"dr", "mr", "mrs", "ms", "prof"}
 _OPAQUE_ID = re.compile(r"/[mg]/\w+|_:\S+")
@@ -26,6 +27,8 @@ def is_opaque(identifier: str) -> bool:
 
 def name_keys(name: str) -> tuple[dict[str, int], list[str]]:
     """Each key of a name with its `LEFT` and `RIGHT` flags, and the name's words."""
+    if len(name) > _MAX_NAME_LENGTH:
+        return {}, []
     chunks = [words for chunk in name.replace("_", " ").split(None, MAX_NAME_WORDS) if (words := folded(chunk))]
     words = [word for chunk in chunks for word in chunk]
     if not 0 < len(words) <= MAX_NAME_WORDS:

@@ -71,6 +71,12 @@ def label_words(label: str) -> tuple[str, ...]:
     return tuple(folded(_BEFORE_NUMBER.sub(" ", split_camel_case(label))))
 
 
+def relation_key(relation: str) -> str:
+    """The same for spellings that differ only in case, width or spacing. A symbol keeps its case: T is not t."""
+    spaced = " ".join(unicodedata.normalize("NFKC", relation).replace("_", " ").split())
+    return spaced.casefold() if len(spaced) > 2 else spaced
+
+
 def join(key: str, word: str) -> str:
     """Add a word to a key. Spacing does not count, except between digits: 3.10 is not 31.0."""
     return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word

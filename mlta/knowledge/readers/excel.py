@@ -11,6 +11,7 @@ import openpyxl
 from mlta.errors import InputError
 from mlta.knowledge.readers.cell_format import shown
 from mlta.knowledge.readers.table import Cell, Grid, Row
+from mlta.knowledge.readers.text import check_unpacked
 
 MAX_UNPACKED = 512 << 20  # bytes
 
@@ -23,16 +24,23 @@ def read_workbook(path: Path, source: str) -> list[Grid]:
 
 def _load(path: Path, formulas: bool) -> Any:
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size <= MAX_UNPACKED:
-            with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
-                return openpyxl.load_workbook(path, data_only=not formulas, keep_links=False)
+        _check_size(path)
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+            return openpyxl.load_workbook(path, data_only=not formulas, keep_links=False)
+    except (InputError, MemoryError):
+        raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
         ) from error
-    raise InputError(f"{path} unpacks to more than {MAX_UNPACKED >> 20} MB. Save its sheets as CSV files.")
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    check_unpacked(path, size)
+    if size > MAX_UNPACKED:
+        raise InputError(f"{path} unpacks to more than {MAX_UNPACKED >> 20} MB. Save its sheets as CSV files.")
 
 
 def _stored(sheet: Any) -> list[Any]:

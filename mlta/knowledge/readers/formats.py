@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mlta.errors import InputError
 from mlta.knowledge.readers import freebase
-from mlta.knowledge.readers.text import extension, read_start
+from mlta.knowledge.readers.text import check_whole, extension, read_start
 
 RDF_SYNTAXES = ("ttl", "nt", "nq", "trig", "n3", "rdf", "jsonld")
 _BINARY = {".xlsx": "excel", ".xlsm": "excel", ".xltx": "excel", ".parquet": "parquet", ".pq": "parquet"}
@@ -22,9 +22,10 @@ def file_format(path: Path, encoding: str | None) -> str:
         return _BINARY[suffix]
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file, and give that.")
+    check_whole(path)
     start = read_start(path, encoding).lstrip()
     if "\0" in start:
-        raise InputError(f"{path} is not a text file. Export it as CSV; if it is text, give --encoding.")
+        raise InputError(f"{path} has NUL characters, so it is not plain text. Export it as CSV, or give --encoding.")
     if freebase.holds_facts(start):
         return "freebase facts"
     if freebase.holds_names(start):

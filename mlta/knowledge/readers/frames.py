@@ -10,6 +10,9 @@ import pyarrow as pa
 from mlta.errors import InputError
 from mlta.knowledge.readers.nested import cell_of, grid_of_records
 from mlta.knowledge.readers.table import Grid, Row
+from mlta.knowledge.readers.text import check_unpacked
+
+_BATCH = 10_000  # rows
 
 
 def read_parquet(path: Path, source: str) -> Grid:
@@ -21,7 +24,9 @@ def _parquet_records(path: Path) -> Iterator[dict[str, Any]]:
 
     try:
         with pq.ParquetFile(path) as file:
-            for batch in file.iter_batches():
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            check_unpacked(path, sum(max(own.total_byte_size, own.num_rows * own.num_columns) for own in groups))
+            for batch in file.iter_batches(_BATCH):
                 yield from _records(batch)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} cannot be read as Parquet ({error}). Export it again.") from error
@@ -84,7 +89,7 @@ def _grouped(header: list[str], row: tuple[Any, ...]) -> dict[str, list[Any]]:
 
 def _dataset_records(dataset: Any) -> Iterator[dict[str, Any]]:
     classes = {name: kind.names for name, kind in (dataset.features or {}).items() if hasattr(kind, "int2str")}
-    for batch in dataset.with_format("arrow").iter(batch_size=10_000):
+    for batch in dataset.with_format("arrow").iter(batch_size=_BATCH):
         for record in _records(batch):
             labels = {n: None if record[n] in (None, -1) else names[record[n]] for n, names in classes.items()}
             yield record | labels

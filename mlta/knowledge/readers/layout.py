@@ -148,7 +148,7 @@ def _share_compound(texts: list[str]) -> float:
 
 
 def _guess_roles(rows: list[Row], columns: list[int]) -> tuple[int, ...]:
-    """The relation is in the middle, unless the last column repeats far more (head, tail, relation)."""
+    """The order is subject, relation, object, unless the cells show head, tail, relation or the object first."""
     first, middle, last = columns
     in_middle, in_last = _column(rows, middle), _column(rows, last)
     spelt = _share_compound(in_last) - _share_compound(in_middle)
@@ -156,7 +156,15 @@ def _guess_roles(rows: list[Row], columns: list[int]) -> tuple[int, ...]:
     fewer = len(set(in_last)) < len(set(in_middle)) and not set(in_last) & set(_column(rows, first))
     if fewer and _share_numbers(in_last) < 0.2 and (spelt > 0.3 or linked):
         return first, last, middle
-    return first, middle, last
+    return (last, middle, first) if _has_values_first(rows, first, middle, last) else (first, middle, last)
+
+
+def _has_values_first(rows: list[Row], first: int, middle: int, last: int) -> bool:
+    """Whether some relations have only numbers before them, and the names after them are what repeats."""
+    before, after = _column(rows, first), _column(rows, last)
+    wordy = {text_at(cells, middle) for _, cells in rows if not words.is_number(text_at(cells, first))}
+    some_relations = 0 < len(wordy) < len(set(_column(rows, middle)))
+    return some_relations and not _share_numbers(after) and len(set(after)) < len(set(before))
 
 
 def _named_roles(header: list[str]) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from mlta.knowledge.readers import words
+from mlta.knowledge.readers.nested import text_of
 from mlta.knowledge.readers.sheet import Column
 from mlta.knowledge.readers.table import Cell
 
@@ -68,9 +69,10 @@ def _bracketed(text: str) -> Cell:
         return text
     try:
         items = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
-    return tuple(filter(None, items)) if isinstance(items, list) and all(isinstance(i, str) for i in items) else text
+    are_texts = isinstance(items, list) and all(isinstance(item, str) for item in items)
+    return tuple(filter(None, map(text_of, items))) if are_texts else text
 
 
 def _are_items(parts: tuple[str, ...]) -> bool:

@@ -38,7 +38,7 @@ def grid_of_records(source: str, records: Iterable[tuple[int, Any]], has_lines: 
 
 def cell_of(value: Any, source: str) -> Cell:
     if isinstance(value, str):
-        return value
+        return _encodable(value)
     found: dict[str, list[str]] = {}
     _flatten("", value, found, source)
     return _cell([text for texts in found.values() for text in texts])
@@ -63,12 +63,17 @@ def _flatten(key: str, value: Any, found: dict[str, list[str]], source: str, dep
             _flatten(key, item, found, source, depth + 1)
     else:
         text = text_of(value)
-        found.setdefault(key, []).extend([text] if text else [])
+        found.setdefault(_encodable(key), []).extend([text] if text else [])
+
+
+def _encodable(text: str) -> str:
+    """JSON and Python can spell half a character, which becomes `?`."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def text_of(value: Any) -> str:
     if isinstance(value, str):
-        return value.strip().encode("utf-8", "replace").decode()  # JSON can spell half a character.
+        return _encodable(value.strip())
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, Decimal):

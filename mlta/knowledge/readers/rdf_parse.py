@@ -14,7 +14,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
 from mlta.errors import InputError
 from mlta.knowledge.readers.json_tables import parse_json
-from mlta.knowledge.readers.text import read_blocks, read_whole
+from mlta.knowledge.readers.nested import MAX_DEPTH
+from mlta.knowledge.readers.text import check_unpacked, read_blocks, read_whole
 
 STATEMENTS = pa.schema(
     [("s", pa.string()), ("p", pa.string()), ("o", pa.string()), ("lang", pa.string()), ("line", pa.int32())]
@@ -26,6 +27,7 @@ _SCHEMA_CONTEXT = {"@vocab": "http://schema.org/", "schema": "http://schema.org/
 _TERM = r"(?:<[^\s<>]*>|[\w-]*:[\w.%-]*\w)"
 # A blank line and three terms follow, which is never valid after a semicolon.
 _UNCLOSED = re.compile(rf""";(?=[ \t]*\n\s*\n{_TERM}\s+(?:{_TERM}|a)\s+[\w<"':\[(])""")
+_TOO_DEEP = re.compile(rf"\)>>(?:\s*\)>>){{{MAX_DEPTH}}}")
 _POSITION = re.compile(r"^Parser error (at|between) line \d+[^:]*: ")
 
 
@@ -59,7 +61,7 @@ def read_statements(path: Path, syntax: str, number: int, encoding: str | None, 
 
 def _quads(path: Path, syntax: str, encoding: str | None, notes: list[str]) -> Iterator[tuple[Quad, int]]:
     if syntax in ("nt", "nq"):
-        for first, block in read_blocks(path, encoding):
+        for first, block in _blocks(path, encoding):
             lines = [n for n, line in enumerate(block.split("\n"), first) if line.lstrip()[:1] not in ("", "#")]
             yield from zip(_parsed(block, path, syntax, first), lines, strict=False)
     elif syntax == "jsonld":
@@ -69,9 +71,17 @@ def _quads(path: Path, syntax: str, encoding: str | None, notes: list[str]) -> I
         yield from zip(_parsed(_safe_xml(read_whole(path, encoding), path), path, syntax, 1), repeat(0))
     else:
         with tempfile.TemporaryFile() as mended:
-            mended.writelines(_closed(block, first, notes).encode() for first, block in read_blocks(path, encoding))
+            mended.writelines(_closed(block, first, notes).encode() for first, block in _blocks(path, encoding))
             mended.seek(0)
             yield from zip(_parsed(mended, path, syntax, 1), repeat(0))
+
+
+def _blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    """The parser has no limit of its own for triples within triples."""
+    for first, block in read_blocks(path, encoding):
+        if _TOO_DEEP.search(block):
+            raise InputError(f"{path}: triples are nested more than {MAX_DEPTH} deep. Flatten them.")
+        yield first, block
 
 
 def _closed(block: str, first_line: int, notes: list[str]) -> str:
@@ -124,4 +134,5 @@ def _safe_xml(text: str, path: Path) -> str:
         if not value or sizes[name] > MAX_ENTITY:
             problem = f"is over {MAX_ENTITY:,} characters" if value else "refers to another file, which is not fetched"
             raise InputError(f"{path}: the XML entity {name!r} {problem}. Write its text in place.")
+    check_unpacked(path, sum(size * text.count(f"&{name};") for name, size in sizes.items()))
     return re.sub(r"^\s*<\?xml[^>]*>", "", text)  # The declared encoding no longer applies.

@@ -1,6 +1,7 @@
-"""A wide table in memory, by columns, without its footer and repeated rows."""
+"""A wide table in memory, by columns, without its units, footer and repeated rows."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,9 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _FOOTER = 8  # rows at most
+_NO_UNIT = re.compile(r"(units?|einheit):?|[-–—]*|\(.*\)|\[.*\]", re.IGNORECASE)
+MAX_COLUMNS = 16_384
+MAX_CELLS = 50_000_000
 
 
 @dataclass(eq=False)
@@ -58,9 +62,9 @@ class Sheet:
 
 def load_sheet(table: Table, seen: set[frozenset[tuple[str, Cell]]]) -> Sheet:
     """`seen` holds the rows of the sheets loaded so far, and gains this one's."""
-    rows = [(line, [c.strip() if isinstance(c, str) else c for c in cells]) for line, cells in table.rows()]
-    rows = [row for row in rows if any(row[1]) and row[1] != table.header]
+    rows = list(_rows(table))
     _drop_footer(table, rows)
+    _drop_units(table, rows)
     header = _header(table, rows)
     distinct: list[Row] = []
     for line, cells in rows:
@@ -77,11 +81,40 @@ def load_sheet(table: Table, seen: set[frozenset[tuple[str, Cell]]]) -> Sheet:
     return Sheet(table, [line for line, _ in distinct], [column for column in columns if any(column.cells)])
 
 
+def _rows(table: Table) -> Iterator[Row]:
+    """The rows that hold anything but the header again, without surrounding space."""
+    width = len(table.header or ())
+    for count, (line, cells) in enumerate(table.rows(), 1):
+        width = max(width, len(cells))
+        if width > MAX_COLUMNS or count * width > MAX_CELLS:
+            limit = f"{MAX_COLUMNS:,} columns" if width > MAX_COLUMNS else f"{MAX_CELLS:,} cells"
+            raise table.bad_row(line, f"a wide table holds at most {limit}. Save it as subject, relation and object.")
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+        if any(cells) and cells != table.header:
+            yield line, cells
+
+
 def _header(table: Table, rows: list[Row]) -> list[str]:
     given = table.header or [""] * max((len(cells) for _, cells in rows), default=0)
     for row in rows:
         table.check_width(row, len(given))
     return [" ".join(name.split()) or f"column {index}" for index, name in enumerate(given, 1)]
+
+
+def _drop_units(table: Table, rows: list[Row]) -> None:
+    """Remove a first row that names nothing, and has only words such as `kg` above columns of numbers."""
+    if len(rows) < 2 or table.header is None:
+        return
+    (line, cells), below = rows[0], rows[1:100]
+
+    def is_unit(column: int) -> bool:
+        text, texts = text_at(cells, column), [text for _, other in below if (text := text_at(other, column))]
+        return len(text) <= 20 and not text[0].isdigit() and sum(map(words.is_number, texts)) > 0.8 * len(texts)
+
+    units = [column for column in filled(cells) if not _NO_UNIT.fullmatch(text_at(cells, column))]
+    if 0 not in units and all(map(is_unit, units)) and not any(words.is_number(text_at(cells, c)) for c in units):
+        table.notes.append(f"the units on line {line} skipped")
+        del rows[0]
 
 
 def _drop_footer(table: Table, rows: list[Row]) -> None:

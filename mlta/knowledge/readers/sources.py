@@ -15,6 +15,7 @@ from mlta.knowledge.readers.delimited import read_delimited
 from mlta.knowledge.readers.formats import RDF_SYNTAXES, file_format
 from mlta.knowledge.readers.frames import read_object, read_parquet
 from mlta.knowledge.readers.json_tables import read_json
+from mlta.knowledge.readers.nested import text_of
 from mlta.knowledge.readers.options import ReadOptions, Source
 from mlta.knowledge.readers.table import Grid, Table, text_at
 from mlta.knowledge.readers.text import check_exists
@@ -58,7 +59,7 @@ def _open_files(paths: list[Path], options: ReadOptions) -> tuple[list[Iterator[
     graphs, tables, rdf_files = [], [], []
     namesakes = Counter(path.name for path in paths)
     for path in paths:
-        source = path.name if namesakes[path.name] == 1 else str(path)
+        source = text_of(path.name if namesakes[path.name] == 1 else str(path))
         format_ = file_format(path, options.encoding)
         if format_ in RDF_SYNTAXES:
             rdf_files.append((path, source, format_))

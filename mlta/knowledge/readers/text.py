@@ -1,9 +1,12 @@
 """Opening files as decompressed bytes or decoded text."""
 
 import io
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,10 +14,15 @@ from mlta.errors import InputError
 
 MAX_LINE = 64 << 20  # characters
 MAX_WHOLE = 1 << 30  # characters of a file that has to be parsed in one piece
+MAX_UNPACKING = 250  # times its own size that a packed file may hold
+_ALWAYS_UNPACKED = 16 << 20  # bytes
 _SAMPLE = 8 << 20  # bytes from which the encoding is told
 _BLOCK = 4 << 20  # characters
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
+
+logger = logging.getLogger("mlta")
 
 
 def extension(path: Path) -> str:
@@ -29,20 +37,38 @@ def check_exists(path: Path) -> None:
         raise InputError(f"{path}: no such file. Check the path.")
 
 
+def check_unpacked(path: Path, size: int) -> None:
+    """Refuse a file whose content, of at least `size` bytes, is out of all proportion to it."""
+    if size > _ALWAYS_UNPACKED and path.is_file() and size > MAX_UNPACKING * path.stat().st_size:
+        raise InputError(
+            f"{path} unpacks to more than {MAX_UNPACKING} times its size. If that is right, give it as plain text."
+        )
+
+
+def check_whole(path: Path) -> None:
+    """Unpack the file and keep nothing, so that one that is cut short or too large is refused before any long work."""
+    with open_bytes(path) as stream:
+        while stream.read(_SAMPLE):
+            pass
+
+
 class _Checked(io.RawIOBase):
     """A stream whose failures are `InputError`s. Each decompressor has an exception class of its own."""
 
     def __init__(self, stream: Any, path: Path) -> None:
-        self._stream, self._path = stream, path
+        self._stream, self._path, self._size = stream, path, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
-            return int(self._stream.readinto(buffer))
+            count = int(self._stream.readinto(buffer))
         except Exception as error:
             raise InputError(f"{self._path} is damaged or cut short ({error}). Copy or download it again.") from error
+        self._size += count
+        check_unpacked(self._path, self._size)
+        return count
 
 
 @contextmanager
@@ -64,12 +90,12 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     import chardet
 
     with open_bytes(path) as stream:
-        encoding = (
-            encoding
-            or chardet.detect(
-                stream.peek(), max_bytes=_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-            )["encoding"]
-        )
+        if encoding is None:
+            start = stream.peek()
+            found = chardet.detect(start, max_bytes=_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+            encoding = found["encoding"]
+            if encoding == "Windows-1252" and (word := _ACCENTED_WORD.search(start)):
+                _warn_of_guess(path, word[0].decode(encoding))
         if encoding == "ascii":  # Only the start was looked at.
             encoding = "utf-8"
         if encoding is None:
@@ -80,6 +106,14 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
             raise InputError(
                 f"{path} is not {encoding} text throughout ({error}). Give --encoding, or save it as UTF-8."
             ) from error
+
+
+@lru_cache(maxsize=64)
+def _warn_of_guess(path: Path, word: str) -> None:
+    """Once for each file. Nothing in the bytes tells one legacy encoding from another."""
+    logger.warning(
+        "%s is read as Windows-1252, as in %r. If that is wrong, give --encoding or save it as UTF-8.", path, word
+    )
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:

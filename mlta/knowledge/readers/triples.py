@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice, product
+from math import prod
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,7 @@ from mlta.knowledge.readers.table import Row, Table, filled, text_at, values
 from mlta.knowledge.records import Record, Understood
 
 _CHUNK = 50_000  # rows
+MAX_COMBINATIONS = 1_000_000  # facts from one row that has several lists
 
 
 def read_triples(table: Table) -> Iterator[Record]:
@@ -121,6 +123,8 @@ class _Columns:
             line, cells = self._lone[0] if self._lone else row
             found = ", ".join(repr(text_at(cells, column)[:60]) for column in filled(cells))
             raise table.bad_row(line, f"expected {self._expected}, but found only {found}. Fix or remove it.")
+        if prod(map(len, parts)) > max(MAX_COMBINATIONS, *map(len, parts)):
+            raise table.bad_row(line, f"its lists combine to over {MAX_COMBINATIONS:,} facts. Split the row.")
         self._no_value += not parts[-1]
         for combination in product(*parts):
             yield line, [*combination]
