@@ -45,27 +45,39 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "index": "build a KB folder from files",
         "train": "train a model; further flags go to TrainingArguments",
         "evaluate": "measure a model on labelled questions",
+        "explain": "draw how a question was read",
+        "demo": "open a page on this machine to try it on",
     }
-    ask, index, train, evaluate = (
+    ask, index, train, evaluate, explain, demo = (
         commands.add_parser(name, help=text, description=text, allow_abbrev=False) for name, text in summaries.items()
     )
     model_help = "general, simplequestions, a folder or a Hub id"
 
     ask.add_argument("question", nargs="*", help="without any, questions are prompted for")
-    ask.add_argument("--model", default="general", help=f"{model_help} (default: general)")
     ask.add_argument("--questions", metavar="FILE", help="one a line, or JSON lines; - is standard input")
 
     index.add_argument("source", nargs="+", help="tables, spreadsheets, JSON, RDF or Freebase files")
     index.add_argument("--out", metavar="DIR", required=True)
 
-    train.add_argument("recipe", choices=["mlta", "mlta-paper", "general"])
-    train.add_argument("--data", metavar="PATH", action="append", default=[], help="default: download SimpleQuestions")
-    train.add_argument("--model", help="a checkpoint to go on from; for general, the encoder to start from")
+    train.add_argument(
+        "recipe", choices=["finetune", "mlta", "mlta-paper", "general", "matchpyramid", "matchpyramid-paper"]
+    )
+    train.add_argument(
+        "--data",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a file of questions, or a folder of splits (default: download SimpleQuestions)",
+    )
+    train.add_argument("--model", help="a checkpoint to go on from, or for general and finetune a pretrained encoder")
+    train.add_argument("--glove", metavar="FILE", help="for matchpyramid: a file, a name or none (default: glove.6B)")
     train.add_argument("--output-dir", "--output_dir", metavar="DIR", required=True)
-    train.add_argument("--set", metavar="NAME=VALUE", action="append", default=[], help="a field of the model's config")
+    train.add_argument(
+        "--set", metavar="NAME=VALUE", action="append", default=[], help="a field of the config or the recipe"
+    )
     train.add_argument("--pack", metavar="DIR", help="also write the compact form in which checkpoints ship")
 
-    evaluate.add_argument("--model", required=True, help=model_help)
+    evaluate.add_argument("--model", required=True, action="append", help=f"{model_help}; several are combined")
     evaluate.add_argument("--data", metavar="PATH", help="a folder or one file (default: download SimpleQuestions)")
     evaluate.add_argument("--split", default="test", metavar="NAME")
     evaluate.add_argument("--predictions", metavar="FILE", help="write one JSON line for each question")
@@ -73,8 +85,17 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "--candidates", choices=["words", "paper", "forgiving"], help="the rule that finds them in a KB"
     )
     evaluate.add_argument("--precision", choices=["fp32", "bf16"], help="default: what the hardware does faster")
+    evaluate.add_argument("--search", choices=["shortlist", "exhaustive"], help="of an instance-based model's pool")
+    evaluate.add_argument("--report", metavar="FILE.html", help="write an analysis of the errors")
 
-    for own in (ask, train, evaluate):
+    explain.add_argument("question")
+    explain.add_argument("--out", metavar="FILE", required=True, help="a .png, .svg or .html file")
+    demo.add_argument("--port", metavar="N", type=_count, help="default: the first free one from 7860")
+
+    for own in (ask, explain, demo):
+        own.add_argument("--model", default="general", help=f"{model_help} (default: general)")
+        own.add_argument("--examples", metavar="FILE", help="questions with their relation, which teach at once")
+    for own in (ask, train, evaluate, explain, demo):
         own.add_argument("--kb", metavar="PATH", action="append", default=[], help="a file, or a folder made by index")
     for own in (ask, evaluate):
         own.add_argument("--min-confidence", metavar="P", type=_share, help="0 always gives the best stored reading")

@@ -7,13 +7,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mlta import question_input, terminal
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.limits import check_question
 from mlta.locations import check_model_name
+from mlta.user_tables import read_table
 
 if TYPE_CHECKING:
     from mlta.question_answering import KnowledgeBaseQAPipeline
@@ -59,12 +60,38 @@ def ask(args: Namespace) -> int:
     elif args.questions or not args.question:
         more = question_input.from_prompt() if sys.stdin.isatty() else question_input.from_standard_input()
         echo = not sys.stdin.isatty()
+    qa = _pipeline(args, min_confidence=args.min_confidence, beam_size=args.beam_size)
+    return _print_answers(qa, chain(ready, more), args.json, echo)
+
+
+def _pipeline(args: Namespace, **options: Any) -> "KnowledgeBaseQAPipeline":
+    examples = read_table(args.examples, _read_options(args)) if args.examples else None
     kb = KnowledgeBase.load(args.kb or None, _read_options(args))
     _start_torch()
     from mlta.question_answering import pipeline
 
-    qa = pipeline(kb, args.model, min_confidence=args.min_confidence, beam_size=args.beam_size)
-    return _print_answers(qa, chain(ready, more), args.json, echo)
+    return pipeline(kb, args.model, examples=examples, **options)
+
+
+def explain(args: Namespace) -> int:
+    from mlta.explaining import check_output
+
+    check_model_name(args.model)
+    check_question(args.question)
+    check_output(args.out)
+    _pipeline(args).explain(args.question).save(args.out)
+    logger.info("Wrote %s", args.out)
+    return 0
+
+
+def demo(args: Namespace) -> int:
+    check_model_name(args.model)
+    kb = KnowledgeBase.load(args.kb or None, _read_options(args))
+    _start_torch()
+    from mlta.demo import launch
+
+    launch(kb, args.model, args.port, args.examples)
+    return 0
 
 
 def _print_answers(
@@ -90,46 +117,53 @@ def _print_answers(
 
 def train(args: Namespace) -> int:
     _start_torch()
-    from mlta.training.train import train
+    from mlta.training.train import Request, train
 
-    train(
-        args.recipe,
-        args.output_dir,
-        args.data,
-        args.kb,
-        args.model,
-        args.set,
-        args.flags,
-        args.pack,
-        _read_options(args),
-    )
+    inputs = args.data, args.kb, args.model, args.glove, args.set, args.flags, args.pack, _read_options(args)
+    train(Request(args.recipe, args.output_dir, *inputs))
     return 0
+
+
+def _check_outputs(outputs: list[str | None], inputs: list[str | Path]) -> None:
+    taken = {Path(source).resolve() for source in inputs}
+    for target in map(Path, filter(None, outputs)):
+        if target.is_dir() or not target.parent.is_dir():
+            raise InputError(f"{target} cannot be written: it is a folder, or its folder does not exist.")
+        if target.resolve() in taken:
+            raise InputError(f"{target} is an input or another output of this command. Choose another file.")
+        taken.add(target.resolve())
 
 
 def evaluate(args: Namespace) -> int:
     from mlta.training import download, question_files
 
-    check_model_name(args.model)
-    path = question_files.find_split(args.data or download.simplequestions_folder(), args.split)
+    for name in args.model:
+        check_model_name(name)
+    data = args.data or download.simplequestions_folder()
+    path = question_files.find_split(data, args.split)
     rows = question_files.read_questions(path)
-    if args.predictions:
-        target = Path(args.predictions)
-        if target.is_dir() or not target.parent.is_dir():
-            raise InputError(f"{target} cannot be written: it is a folder, or its folder does not exist.")
-        if target.resolve() in (Path(source).resolve() for source in (path, *args.kb)):
-            raise InputError(f"{target} is an input of this command. Choose another file for --predictions.")
+    _check_outputs([args.predictions, args.report], [path, *args.kb])
     sources = args.kb or (None if args.data else download.freebase_sources())
     kb = KnowledgeBase.load(sources, _read_options(args)) if sources else None
     _start_torch()
-    from mlta.hardware import best_device, prefers_bf16
-    from mlta.scoring import Scorer
-    from mlta.shipped import load
-    from mlta.training.evaluation import evaluate
+    from mlta.scoring import proposer_for
+    from mlta.training.evaluation import evaluate, load_scorer
 
-    model, processor = load(args.model)
-    model.to(best_device())
-    scorer = Scorer(model, processor, args.precision == "bf16" if args.precision else prefers_bf16(model.device))
-    evaluation = evaluate(scorer, rows, kb, args.min_confidence, args.beam_size, args.candidates)
+    scorers = [load_scorer(name, args.precision, args.search) for name in args.model]
+    evaluation = evaluate(scorers, rows, kb, args.min_confidence, args.beam_size, args.candidates)
+    if args.report:
+        from mlta.training.report import write_report
+
+        seen = question_files.optional_split(data, "train") if args.split != "train" else None
+        proposer = None if kb is None else proposer_for(scorers[0].processor, kb, args.candidates)
+        write_report(
+            args.report,
+            evaluation.rows,
+            evaluation,
+            kb,
+            question_files.read_questions(seen) if seen else None,
+            proposer,
+        )
     if args.predictions:
         with Path(args.predictions).open("w") as file:
             file.writelines(f"{json.dumps(prediction)}\n" for prediction in evaluation.predictions)

@@ -1,9 +1,10 @@
 """The "knowledge-base-qa" pipeline."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from transformers import Pipeline
 
@@ -12,10 +13,15 @@ from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.limits import CHUNK
 from mlta.results import Result
-from mlta.scoring import Scorer
+from mlta.scoring import scorer_for
 from mlta.shipped import DEFAULT_MODEL, load
+from mlta.user_tables import read_table
+
+if TYPE_CHECKING:
+    from mlta.explaining import Explanation
 
 TASK = "knowledge-base-qa"
+Examples = str | os.PathLike[str] | Iterable[Any]
 
 
 class KnowledgeBaseQAPipeline(Pipeline):
@@ -32,13 +38,46 @@ class KnowledgeBaseQAPipeline(Pipeline):
     _load_feature_extractor: Any = False
 
     def __init__(
-        self, *args: Any, knowledge_base: Any = None, read_options: ReadOptions | None = None, **kwargs: Any
+        self,
+        *args: Any,
+        knowledge_base: Any = None,
+        read_options: ReadOptions | None = None,
+        examples: Examples | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
-        model: Any = self.model
-        processor: Any = self.processor
-        self._answerer = Answerer(Scorer(model, processor), self.knowledge_base)
+        self.answerer = Answerer(scorer_for(self.model, self.processor), self.knowledge_base)
+        if examples is not None:
+            self.teach(examples)
+
+    def teach(self, examples: Examples) -> None:
+        """Add examples, which take effect at once: a file, or rows of `question`, `relation` and maybe `inverse`."""
+        if isinstance(examples, str | os.PathLike):
+            examples = read_table(examples)
+        self.answerer.teach([examples] if isinstance(examples, Mapping) else list(_records(examples)))
+
+    @property
+    def examples(self) -> list[dict[str, Any]]:
+        """What has been taught, as rows that `teach` takes."""
+        relations = self.knowledge_base.relations
+        return [
+            {"question": own.question, "relation": relations[own.edge >> 1], "inverse": bool(own.edge & 1)}
+            for own in self.answerer.lessons.examples
+        ]
+
+    def with_knowledge_base(self, knowledge_base: Any, read_options: ReadOptions | None = None) -> Self:
+        """A pipeline over another KB, without examples, that shares this one's model."""
+        other = copy.copy(self)
+        other.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
+        other.answerer = Answerer(scorer_for(self.model, self.processor), other.knowledge_base)
+        return other
+
+    def explain(self, question: str) -> "Explanation":
+        """Pictures of how the question was read. They show inline in a notebook, and `save` writes them."""
+        from mlta.explaining import explain
+
+        return explain(self, question)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := options.keys() - {"min_confidence", "beam_size"}:
@@ -55,8 +94,7 @@ class KnowledgeBaseQAPipeline(Pipeline):
         # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return next(self._stream([inputs], 1, options))
-        if hasattr(inputs, "to_dict") and hasattr(inputs, "columns"):  # A DataFrame iterates over its headings.
-            inputs = inputs.to_dict("records")
+        inputs = _records(inputs)
         results = self._stream(inputs, batch_size or self._batch_size or CHUNK, options)
         return list(results) if isinstance(inputs, Sized) else results
 
@@ -71,19 +109,24 @@ class KnowledgeBaseQAPipeline(Pipeline):
         if any(isinstance(item, Mapping) and "question" not in item for item in input_):
             raise InputError("A question given as a mapping needs a 'question' field.")
         questions = [item["question"] if isinstance(item, Mapping) else item for item in input_]
-        return {"proposals": self._answerer.propose(questions)}
+        return {"proposals": self.answerer.propose(questions)}
 
     def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
-        return input_tensors | {"scores": self._answerer.score(input_tensors["proposals"], **options)}
+        return input_tensors | {"scores": self.answerer.score(input_tensors["proposals"], **options)}
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[Result]:
-        return self._answerer.decide(**model_outputs, **options)
+        return self.answerer.decide(**model_outputs, **options)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Save the model and its processor. The KB is not part of a checkpoint."""
         self.model.save_pretrained(save_directory, **kwargs)
         processor: Any = self.processor
         processor.save_pretrained(save_directory)
+
+
+def _records(rows: Any) -> Any:
+    """A DataFrame iterates over its headings, so it is turned into rows."""
+    return rows.to_dict("records") if hasattr(rows, "to_dict") and hasattr(rows, "columns") else rows
 
 
 def pipeline(
@@ -94,7 +137,7 @@ def pipeline(
     Args:
         knowledge_base: Whatever `KnowledgeBase.load` takes. None is the example KB.
         model: The name of a shipped checkpoint, a folder or a Hub id.
-        options: `min_confidence`, `beam_size`, `read_options` or `device`.
+        options: `examples`, `min_confidence`, `beam_size`, `read_options` or `device`.
     """
     kb = KnowledgeBase.load(knowledge_base, options.pop("read_options", None))
     network, processor = load(model)

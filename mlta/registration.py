@@ -3,12 +3,14 @@
 from transformers import AutoConfig, AutoModel, AutoProcessor, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from mlta.modeling_mlta import MltaConfig, MltaForKnowledgeBaseQA
 from mlta.question_answering import TASK, KnowledgeBaseQAPipeline
-from mlta.tokenization import CharacterTokenizer, MltaProcessor
+from mlta.shipped import FAMILIES
+from mlta.tokenization import CharacterTokenizer, GloveTokenizer
 
-AutoConfig.register(MltaConfig.model_type, MltaConfig)
-AutoModel.register(MltaConfig, MltaForKnowledgeBaseQA)
-AutoTokenizer.register(MltaConfig, tokenizer_class=CharacterTokenizer)
-AutoProcessor.register(MltaConfig, MltaProcessor)
-PIPELINE_REGISTRY.register_pipeline(TASK, KnowledgeBaseQAPipeline, pt_model=MltaForKnowledgeBaseQA, type="text")
+for (model, processor), tokenizer in zip(FAMILIES.values(), (CharacterTokenizer, GloveTokenizer), strict=True):
+    config = model.config_class
+    AutoConfig.register(config.model_type, config)
+    AutoModel.register(config, model)
+    AutoTokenizer.register(config, tokenizer_class=tokenizer)
+    AutoProcessor.register(config, processor)
+PIPELINE_REGISTRY.register_pipeline(TASK, KnowledgeBaseQAPipeline, pt_model=AutoModel, type="text")

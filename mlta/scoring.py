@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposer
-from mlta.modeling_mlta import MltaForKnowledgeBaseQA
-from mlta.tokenization import MltaProcessor
-from mlta.tokenization.processing_mlta import Relation
+from mlta.tokenization import MatchPyramidProcessor
 
+Row = Mapping[str, Any]
 _BATCH_CHARACTERS = 12_000
 _BATCH_RELATIONS = 400
 _KEPT_RELATIONS = 50_000
@@ -32,35 +31,44 @@ class Scores(NamedTuple):
     readings: NDArray[np.float32]
     """That of "none of these", then one for each reading."""
     subjects: NDArray[np.float32]
+    wordings: NDArray[np.float32] | None = None
+    """For each subject, a unit vector of the question around it."""
 
 
-def proposer_for(processor: MltaProcessor, kb: KnowledgeBase, rule: str | None = None) -> Proposer:
-    """The candidate generation that suits a model. The character model knows no direction and no rivals."""
-    return Proposer(kb, rule or ("forgiving" if processor.masks_mentions else "words"), processor.is_word)
+def proposer_for(processor: Any, kb: KnowledgeBase, rule: str | None = None) -> Proposer:
+    """The candidate generation that suits a model. Only a pretrained encoder knows directions and rivals."""
+    if not processor.reads_directions:
+        return Proposer(kb, rule or "words")
+    return Proposer(kb, rule or "forgiving", processor.is_word)
+
+
+def scorer_for(model: Any, processor: Any, bf16: bool = False) -> "Scorer":
+    from mlta.instance_scoring import InstanceScorer
+
+    return (InstanceScorer if isinstance(processor, MatchPyramidProcessor) else Scorer)(model, processor, bf16)
 
 
 class Scorer:
     """Batches rows by length, encodes each relation once, and gives each core a batch of its own."""
 
-    def __init__(self, model: MltaForKnowledgeBaseQA, processor: MltaProcessor, bf16: bool = False) -> None:
+    def __init__(self, model: Any, processor: Any, bf16: bool = False) -> None:
         self.model, self.processor, self.bf16 = model, processor, bf16
-        self._vectors: dict[Relation, torch.Tensor] = {}
-        self._weights = list(model.parameters())
+        self._vectors: dict[Any, torch.Tensor] = {}
+        self._layers = [layer._parameters for layer in model.modules() if layer._parameters]
         self._state: object = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.processor, self.bf16)
 
-    def __call__(self, rows: Sequence[Mapping[str, Any]], beam_size: int | None = None) -> list[Scores]:
+    def __call__(self, rows: Sequence[Row], beam_size: int | None = None) -> list[Scores]:
         groups = self._batches(rows)
-        batches = [self.processor.encode_questions([rows[index] for index in group]) for group in groups]
         with _LOCK:
             self._refresh()
-            wanted = dict.fromkeys(relation for _, relations in batches for relation in relations)
+            wanted = dict.fromkeys(chain.from_iterable(map(self.processor.relations_of, rows)))
             new = [relation for relation in wanted if relation not in self._vectors]
             parts = [new[start : start + _BATCH_RELATIONS] for start in range(0, len(new), _BATCH_RELATIONS)]
             self._vectors.update(zip(new, chain.from_iterable(self._map(self._encode, parts)), strict=True))
-            scored = self._map(lambda batch: self._score(*batch, beam_size), batches)
+            scored = self._map(lambda group: self._score([rows[index] for index in group], beam_size), groups)
         scores = dict(zip(chain.from_iterable(groups), chain.from_iterable(scored), strict=True))
         return [scores[index] for index in range(len(rows))]
 
@@ -85,34 +93,46 @@ class Scorer:
         if self.model.training:
             self.model.train(False)
             self._state = None
-        state = [(weight._version, weight.data_ptr()) for weight in self._weights]
+        state = [(own._version, own.data_ptr()) for layer in self._layers for own in layer.values() if own is not None]
         if state != self._state or len(self._vectors) > _KEPT_RELATIONS:
             self._vectors, self._state = {}, state
 
-    def _batches(self, rows: Sequence[Mapping[str, Any]]) -> list[list[int]]:
+    def _batches(self, rows: Sequence[Row]) -> list[list[int]]:
         batches: list[list[int]] = []
-        filled = _BATCH_CHARACTERS
+        filled = 1.0
         for index in sorted(range(len(rows)), key=lambda index: -len(rows[index]["question"])):
-            if filled >= _BATCH_CHARACTERS:
+            if filled >= 1:
                 batches.append([])
                 filled = 0
             batches[-1].append(index)
-            filled += len(rows[index]["question"]) + len(rows[index]["relation_candidates"] or ()) // 4
+            filled += self._weight(rows[index])
         return batches
 
-    def _encode(self, relations: list[Relation]) -> Sequence[torch.Tensor]:
+    def _weight(self, row: Row) -> float:
+        """The share of a batch that a row fills."""
+        return (len(row["question"]) + len(row["relation_candidates"] or ()) / 4) / _BATCH_CHARACTERS
+
+    def _encode(self, relations: list[Any]) -> Any:
         return self.model.encode_relations(self.processor.encode_relations(relations).to(self.model.device)).unbind()
 
-    def _score(self, inputs: dict[str, torch.Tensor], relations: list[Relation], beam_size: int | None) -> list[Scores]:
-        device = self.model.device
-        output = self.model(
-            **{name: tensor.to(device) for name, tensor in inputs.items() if name != "labels"},
+    def _forward(self, rows: list[Row], **options: Any) -> tuple[dict[str, torch.Tensor], Any]:
+        inputs, relations = self.processor.encode_questions(rows)
+        return inputs, self.model(
+            **{name: tensor.to(self.model.device) for name, tensor in inputs.items() if name != "labels"},
             relation_vectors=torch.stack([self._vectors[relation] for relation in relations]) if relations else None,
-            beam_size=beam_size,
+            **options,
         )
+
+    def _score(self, rows: list[Row], beam_size: int | None) -> list[Scores]:
+        wordings = any(row.get("wants_wordings") for row in rows)
+        inputs, output = self._forward(rows, beam_size=beam_size, output_wordings=wordings)
         counts = ((inputs[name] >= 0).sum(1).tolist() for name in ("reading_mentions", "mention_variants"))
         logits = (scores.float().cpu().numpy() for scores in (output.logits, output.subject_logits))
-        return [Scores(own[: 1 + k], linked[:m]) for own, linked, k, m in zip(*logits, *counts, strict=True)]
+        vectors = output.wordings.float().cpu().numpy() if wordings else None
+        return [
+            Scores(own[: 1 + k], linked[:m], None if vectors is None else vectors[index, :m])
+            for index, (own, linked, k, m) in enumerate(zip(*logits, *counts, strict=True))
+        ]
 
 
 def _use_one_thread() -> None:

@@ -2,7 +2,10 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import xxhash
 from filelock import FileLock
@@ -12,10 +15,14 @@ from transformers import PreTrainedConfig
 from mlta import difference
 from mlta.errors import InputError
 from mlta.locations import PACKAGE, SHIPPED, cache_folder, check_model_name
-from mlta.modeling_mlta import MltaConfig, MltaForKnowledgeBaseQA
-from mlta.tokenization import MltaProcessor
+from mlta.modeling_mlta import MatchPyramidForRelationClassification, MltaForKnowledgeBaseQA
+from mlta.tokenization import MatchPyramidProcessor, MltaProcessor
 
 DEFAULT_MODEL = "general"
+FAMILIES: dict[str, tuple[Any, Any]] = {
+    "mlta": (MltaForKnowledgeBaseQA, MltaProcessor),
+    "matchpyramid": (MatchPyramidForRelationClassification, MatchPyramidProcessor),
+}
 
 
 def checkpoint(name: str) -> str:
@@ -40,17 +47,31 @@ def _unpacked(packed: Path) -> Path:
     return folder
 
 
-def load(model: str | os.PathLike[str]) -> tuple[MltaForKnowledgeBaseQA, MltaProcessor]:
-    """The model and processor of a shipped name, a folder or a Hub id."""
+def find(model: str | os.PathLike[str]) -> tuple[str, str | None]:
+    """What `from_pretrained` takes for a shipped name, a folder or a Hub id, and the type of model there."""
     source = str(Path(model).expanduser()) if str(model).startswith("~") else os.fspath(model)
     check_model_name(source)
     if source in SHIPPED and isinstance(model, str):
         source = checkpoint(source)
     elif Path(source).is_dir():
         source = str(_unpacked(Path(source)))
+    with _loading(model):
+        return source, PreTrainedConfig.get_config_dict(source)[0].get("model_type")
+
+
+def load(model: str | os.PathLike[str]) -> tuple[Any, Any]:
+    """The model and processor, of either family, of a shipped name, a folder or a Hub id."""
+    source, family = find(model)
+    with _loading(model):
+        if family not in FAMILIES:
+            raise ValueError("it has no config.json of an MLTA or MatchPyramid checkpoint")
+        network, processor = (part.from_pretrained(source) for part in FAMILIES[family])
+    return network, processor
+
+
+@contextmanager
+def _loading(model: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        if PreTrainedConfig.get_config_dict(source)[0].get("model_type") != MltaConfig.model_type:
-            raise ValueError("it has no config.json of an MLTA checkpoint")
-        return MltaForKnowledgeBaseQA.from_pretrained(source), MltaProcessor.from_pretrained(source)
+        yield
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"The model {os.fspath(model)!r} could not be loaded: {error}") from error

@@ -1,13 +1,13 @@
 """The configuration of MLTA."""
 
-from collections.abc import Sequence
 from dataclasses import field
 from typing import Any, ClassVar
 
-from transformers import AutoConfig, PreTrainedConfig
+from transformers import AutoConfig
 from transformers.configuration_utils import SubConfigSpec
 
-FORMAT_VERSION = 1
+from .checked import CheckedConfig
+
 LEVELS = ("relation", "word", "character")
 SELF_POOLINGS = ("mean", "inner", "structure")
 _SIZES = (
@@ -24,7 +24,7 @@ _SIZES = (
 )
 
 
-class MltaConfig(PreTrainedConfig):
+class MltaConfig(CheckedConfig):
     """Chooses every part of `MltaForKnowledgeBaseQA`. The defaults are those of Wang, Ling and Hu (2019).
 
     Args:
@@ -44,12 +44,15 @@ class MltaConfig(PreTrainedConfig):
         cosine_scale: Multiplies each cosine before its softmax.
         dropout: The share of the question's features dropped in training.
         beam_size: Subjects kept by the search. 1 is the greedy search of Eq. 17.
-        temperature: Divides the scores before they become confidences.
-        min_confidence: The default confidence below which a pipeline gives no answer.
     """
 
     model_type = "mlta"
-    keys_to_ignore_at_inference: ClassVar[list[str]] = ["subject_logits", "linking_attention", "relation_attention"]
+    keys_to_ignore_at_inference: ClassVar[list[str]] = [
+        "subject_logits",
+        "linking_attention",
+        "relation_attention",
+        "wordings",
+    ]
     sub_configs_defaults: ClassVar[dict[str, SubConfigSpec]] = {
         "encoder_config": SubConfigSpec(AutoConfig, model_type="bert", optional=True)
     }
@@ -73,46 +76,22 @@ class MltaConfig(PreTrainedConfig):
     cosine_scale: float = 5.0
     dropout: float = 0.0
     beam_size: int = 1
-    temperature: float = 1.0
-    min_confidence: float = 0.5
-    format_version: int = FORMAT_VERSION
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)  # type: ignore[no-untyped-call]
-        self.relation_levels = list(self.relation_levels)
-        self.check()
 
     def check(self) -> None:
-        """Raise `ValueError` for a value that the model cannot be built from."""
-        if self.format_version > FORMAT_VERSION:
-            raise ValueError(f"This checkpoint has format {self.format_version}. Upgrade mlta to load it.")
-        for name in _SIZES:
-            value = getattr(self, name)
-            self._expect(name, type(value) is int and value > 0, "a whole number above 0")
-        for name in ("cosine_scale", "temperature"):
-            value = getattr(self, name)
-            self._expect(name, type(value) in (int, float) and value > 0, "a number above 0")
-        for name in ("dropout", "min_confidence"):
-            value = getattr(self, name)
-            self._expect(name, type(value) in (int, float) and 0 <= value < 1, "a number from 0 to below 1")
+        super().check()
+        self._counts(*_SIZES)
+        self._positive("cosine_scale")
+        self._shares("dropout")
         self._choose("linking_pooling", (*SELF_POOLINGS, None))
         self._choose("relation_pooling", ("target", *SELF_POOLINGS))
         self._choose("level_fusion", ("probabilities", "scores"))
         self._choose("span_linking", (True, False))
         self._choose("word_overlap", (False, True) if self.level_fusion == "scores" else (False,))
-        levels = self.relation_levels
-        self._expect("relation_levels", 0 < len(levels) == len(set(levels) & set(LEVELS)), f"some of {list(LEVELS)}")
+        self._choose_some("relation_levels", LEVELS)
         self._expect("span_linking", self.span_linking or bool(self.linking_pooling), "true without a linking_pooling")
         if self.encoder_config is None:
             self._expect("word_overlap", not self.word_overlap, "false without a pretrained encoder")
             self._expect("hidden_size", self.hidden_size % 2 == 0, "even, as each direction has half")
         else:
-            self._expect("relation_levels", levels == ["word"], "['word'] with a pretrained encoder")
+            self._expect("relation_levels", self.relation_levels == ["word"], "['word'] with a pretrained encoder")
             self._expect("hidden_size", self.hidden_size == self.encoder_config.hidden_size, "the encoder's width")
-
-    def _choose(self, name: str, choices: Sequence[object]) -> None:
-        self._expect(name, getattr(self, name) in choices, f"one of {list(choices)}")
-
-    def _expect(self, name: str, holds: bool, expected: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {expected}, not {getattr(self, name)!r}.")

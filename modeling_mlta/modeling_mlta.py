@@ -5,24 +5,18 @@ S distinct names; R distinct relations at L levels; P distinct pairs of a varian
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import PreTrainedModel, initialization
+from transformers import initialization
 from transformers.utils.generic import ModelOutput
 
+from .checked import IMPOSSIBLE, CheckedModel, likelihood_loss
 from .configuration_mlta import MltaConfig
 from .encoders import CharacterEncoder, PretrainedEncoder
 from .pooling import SelfPooling, TargetAttention
-from .recurrence import BiLstm
 from .sequences import Layout, project
-
-IMPOSSIBLE = -1e4
-"""The score of padding and of readings that the search dropped."""
-RIGHT = 3
-"""The label of a right reading: 1 for the subject plus 2 for the relation."""
 
 
 @dataclass
@@ -35,6 +29,7 @@ class MltaOutput(ModelOutput):
         subject_logits: [B, M], the linker's own scores.
         linking_attention: [B, M, heads, T] over the tokens of each mention's variant, on request.
         relation_attention: [B, K, levels or heads, T] over the tokens of each reading's variant, on request.
+        wordings: [B, M, d], a unit vector of the question around each mention, on request.
     """
 
     loss: Tensor | None = None
@@ -42,6 +37,7 @@ class MltaOutput(ModelOutput):
     subject_logits: Tensor | None = None
     linking_attention: Tensor | None = None
     relation_attention: Tensor | None = None
+    wordings: Tensor | None = None
 
 
 class Scorer(nn.Module):
@@ -62,17 +58,14 @@ def _cosine(left: Tensor, right: Tensor) -> Tensor:
     return (left * right).sum(-1) / norms.clamp_min(1e-8)
 
 
-class MltaForKnowledgeBaseQA(PreTrainedModel):
+class MltaForKnowledgeBaseQA(CheckedModel):
     """Scores the readings of questions. `MltaProcessor` makes its inputs."""
 
     config: MltaConfig
     config_class = MltaConfig
     base_model_prefix = "mlta"
-    accepts_loss_kwargs = False
-    _supports_sdpa = True
 
     def __init__(self, config: MltaConfig) -> None:
-        config.check()
         super().__init__(config)
         width = config.hidden_size
         self.encoder = CharacterEncoder(config) if config.encoder_config is None else PretrainedEncoder(config)
@@ -96,33 +89,12 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             self.overlap_weight = nn.Parameter(torch.empty(1))
         self.post_init()  # type: ignore[no-untyped-call]
 
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self:
-        """Load a checkpoint, as fp32 unless `dtype` is given. One that lacks weights is an error."""
-        wants_report = kwargs.pop("output_loading_info", False)
-        if kwargs.get("dtype") in (None, "auto"):
-            kwargs["dtype"] = torch.float32
-        loaded: Any = super().from_pretrained(*args, output_loading_info=True, **kwargs)
-        if missing := loaded[1]["missing_keys"]:
-            raise OSError(f"The checkpoint lacks weights that its config needs: {', '.join(sorted(missing))}.")
-        model: Self = loaded if wants_report else loaded[0]
-        return model
-
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Embedding):
-            initialization.normal_(module.weight, std=0.5)
-        elif isinstance(module, nn.Linear):
-            initialization.xavier_uniform_(module.weight)
-            if module.bias is not None:
-                initialization.zeros_(module.bias)
-        elif isinstance(module, BiLstm | TargetAttention):
-            for name, weight in module.named_parameters():
-                if name == "bias":  # Forget gates start open.
-                    opened = torch.tensor([0.0, 1, 0, 0]).repeat_interleave(weight.shape[1] // 4)
-                    initialization.copy_(weight, opened.expand_as(weight))
-                else:
-                    initialization.normal_(weight, std=weight.shape[-1] ** -0.5)
+        super()._init_weights(module)
+        if isinstance(module, TargetAttention):
+            for weight in module.parameters():
+                initialization.normal_(weight, std=weight.shape[-1] ** -0.5)
         elif module is self and self.config.level_fusion == "scores":
             initialization.copy_(self.match_bias, torch.tensor([0.0, -2, -2]))
             initialization.copy_(self.standing_bias, torch.tensor([0.0, -1.5, -4]))
@@ -150,6 +122,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
         labels: Tensor | None = None,
         beam_size: int | None = None,
         output_attentions: bool = False,
+        output_wordings: bool = False,
     ) -> MltaOutput:
         """Score every reading. All inputs are padded with -1.
 
@@ -165,7 +138,7 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             relation_input_ids: [R, L, T]. Or `relation_vectors` [R, L, d], from `encode_relations`.
             labels: [B, 1 + K], 3 where a column of `logits` is right. Rows with no 3 add no loss.
             beam_size: Score only the readings of this many best subjects (Eq. 17). None keeps them all.
-            output_attentions: Also return the attention weights.
+            output_attentions, output_wordings: Also return the attention weights, or the wordings.
         """
         layout = Layout(input_ids >= 0)
         states = self.encoder.questions(input_ids, layout)
@@ -211,13 +184,14 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
             none = none + self.config.cosine_scale / 4
         logits = torch.cat([none, logits], 1)
         return MltaOutput(
-            loss=None if labels is None else _loss(logits, labels),
+            loss=None if labels is None else likelihood_loss(logits, labels),  # Eq. 16
             logits=logits,
             subject_logits=subject_logits,
             linking_attention=linking_weights[mention_variants]
             if output_attentions and linking_weights is not None
             else None,
             relation_attention=relation_attention,
+            wordings=_around(states, layout, mention_variants, mention_spans) if output_wordings else None,
         )
 
     def _link(
@@ -257,6 +231,13 @@ class MltaForKnowledgeBaseQA(PreTrainedModel):
         return self.config.cosine_scale * _cosine(pooled, targets), weights
 
 
+def _around(states: Tensor, layout: Layout, variants: Tensor, spans: Tensor) -> Tensor:
+    """The direction of the sum of the states outside each mention. [N, d] -> [B, M, d]"""
+    sums = functional.pad(layout.pad(states, 0).cumsum(1), (0, 0, 1, 0))
+    inside = sums[variants, spans[..., 1] + 1] - sums[variants, spans[..., 0].clamp_min(0)]
+    return functional.normalize(sums[variants, -1] - inside, dim=2)
+
+
 def _average_probabilities(levels: Tensor, questions: Tensor, count: int) -> Tensor:
     """The log of Eqs. 14 and 15. Scores [P, L] and the question of each pair [P] -> [P]"""
     tops = levels.new_zeros(count, levels.shape[1])
@@ -264,10 +245,3 @@ def _average_probabilities(levels: Tensor, questions: Tensor, count: int) -> Ten
     shares = (levels - tops[questions]).exp()
     totals = torch.zeros_like(tops).index_add(0, questions, shares)
     return (shares / totals[questions]).mean(1).clamp_min(1e-30).log()
-
-
-def _loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Eq. 16: the negative log probability of the right readings, averaged over the batch."""
-    right = (labels == RIGHT) & (logits > IMPOSSIBLE)
-    losses = logits.logsumexp(1) - logits.masked_fill(~right, IMPOSSIBLE).logsumexp(1)
-    return (losses * right.any(1)).mean()

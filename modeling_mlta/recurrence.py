@@ -98,15 +98,15 @@ def _schedule(layout: Layout) -> tuple[Tensor, list[int]]:
 class BiLstm(nn.Module):
     """Eqs. 1 and 8: one bidirectional layer of width d, with gates in the order of `torch.nn.LSTM`."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, inputs: int | None = None) -> None:
         super().__init__()
-        self.input_weight = nn.Parameter(torch.empty(2, 2 * width, width))
+        self.input_weight = nn.Parameter(torch.empty(2, 2 * width, inputs or width))
         self.hidden_weight = nn.Parameter(torch.empty(2, 2 * width, width // 2))
         self.bias = nn.Parameter(torch.empty(2, 2 * width))
 
     def forward(self, inputs: Tensor, layout: Layout, choice: Tensor | None = None) -> Tensor:
-        """inputs [N, d], or distinct inputs [U, d] with each token's `choice` among them [N] -> [N, d]"""
-        width = inputs.shape[1]
+        """inputs [N, I], or distinct inputs [U, I] with each token's `choice` among them [N] -> [N, d]"""
+        width = self.bias.shape[1] // 2
         doubled = inputs.new_tensor([1, 1, 2, 1]).repeat_interleave(width // 2)
         table = project(inputs, (self.input_weight * doubled[:, None]).flatten(0, 1), (self.bias * doubled).flatten())
         weight = (self.hidden_weight.transpose(1, 2) * (2 * doubled)).contiguous()

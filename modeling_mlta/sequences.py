@@ -35,6 +35,12 @@ class Layout:
         """Eqs. 2 and 10. [N, D] -> [B, D]"""
         return self.sum(tokens) / self.lengths[:, None]
 
+    def max(self, tokens: Tensor) -> Tensor:
+        """[N, D] -> [B, D]"""
+        return functional.embedding_bag(
+            torch.arange(len(tokens), device=tokens.device), tokens, self.starts, mode="max"
+        )
+
     def pad(self, tokens: Tensor, value: float) -> Tensor:
         """[N, ...] -> [B, T, ...]"""
         return tokens.new_full((*self.mask.shape, *tokens.shape[1:]), value).index_put((self.mask,), tokens)

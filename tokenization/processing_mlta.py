@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -14,21 +14,14 @@ from numpy.typing import NDArray
 from transformers import BatchFeature, ProcessorMixin
 
 from .relation_text import level_tokens, relation_phrase
+from .rows import Row, find_names, pad
 from .tokenization_character import CharacterTokenizer
 from .word_overlap import Wording
 
-Row = Mapping[str, Any]
 Relation = tuple[str, bool, str]
 """A relation's name, whether it is followed backwards, and evidence about its values."""
 
 DICTIONARY_SIZES = {"relation": 8000, "word": 5000, "character": 150}
-
-
-def _pad(rows: Sequence[Sequence[Any]], *shape: int) -> NDArray[np.int64]:
-    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    padded = np.full((len(rows), max(1, lengths.max(initial=0)), *shape), -1)
-    padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.reshape(list(chain.from_iterable(rows)), (-1, *shape))
-    return padded
 
 
 class MltaProcessor(ProcessorMixin):
@@ -68,21 +61,39 @@ class MltaProcessor(ProcessorMixin):
         cls, texts: Iterable[str], relations: Iterable[str], levels: Sequence[str] = tuple(DICTIONARY_SIZES)
     ) -> Self:
         """Learn the character model's vocabularies: the most frequent tokens, up to the paper's dictionary sizes."""
-        uses = Counter(relations)
-        vocabularies = []
-        for level in levels:
+        processor = cls(CharacterTokenizer.from_texts(texts), [(level, ["<unk>"]) for level in levels])
+        processor._extend_levels(relations)
+        return processor
+
+    def extend(self, texts: Iterable[str], relations: Iterable[str]) -> None:
+        """Give ids to the new characters, and to the new tokens of relations. The model's tables must grow to match."""
+        texts, relations = list(texts), list(relations)
+        if self.masks_mentions:
+            characters = sorted(set("".join([*texts, *relations]).lower()))
+            pieces = zip(characters, self._pieces(characters), strict=True)
+            self.tokenizer.add_tokens([own for own, ids in pieces if ids == [self.tokenizer.unk_token_id]])
+            vars(self).pop("_backend", None)
+        else:
+            self.tokenizer = CharacterTokenizer.from_texts(texts, known=self.tokenizer.get_vocab())
+            self._extend_levels(relations)
+
+    def _extend_levels(self, relations: Iterable[str]) -> None:
+        uses, vocabularies = Counter(relations), []
+        for level, known in self.vocabularies or ():
             counts: Counter[str] = Counter()
             for relation, count in uses.items():
                 for token in level_tokens(relation, level):
                     counts[token] += count
-            vocabularies.append(
-                (level, ["<unk>", *(token for token, _ in counts.most_common(DICTIONARY_SIZES[level]))])
-            )
-        return cls(CharacterTokenizer.from_texts(texts), vocabularies)
+            frequent = (token for token, _ in counts.most_common(DICTIONARY_SIZES[level]))
+            vocabularies.append((level, list(dict.fromkeys([*known, *frequent]))))
+        self.vocabularies = vocabularies
+        vars(self).pop("_indexes", None)
 
     @property
     def masks_mentions(self) -> bool:
         return self.vocabularies is None
+
+    reads_directions = masks_mentions
 
     def vocabulary_sizes(self) -> dict[str, int]:
         """The size fields of an `MltaConfig` that fits this processor."""
@@ -99,34 +110,39 @@ class MltaProcessor(ProcessorMixin):
     def encode_questions(self, rows: Sequence[Row]) -> tuple[dict[str, torch.Tensor], list[Relation]]:
         """Every input but the relations' ids, and the distinct relations that `reading_relations` points into."""
         names = [row["subject_candidates"] or [""] for row in rows]
-        spans = [row.get("subject_spans") or _find(row["question"], own) for row, own in zip(rows, names, strict=True)]
+        spans = [
+            row.get("subject_spans") or find_names(row["question"], own) for row, own in zip(rows, names, strict=True)
+        ]
         questions = [row["question"] for row in rows]
         arrays = (
             self._masked_variants(questions, spans) if self.masks_mentions else self._typed_variants(questions, spans)
         )
-        arrays["mention_matches"] = _pad(
+        arrays["mention_matches"] = pad(
             [row.get("subject_matches") or [0] * len(own) for row, own in zip(rows, names, strict=True)]
         )
         if self.encode_names:
             distinct: dict[str, int] = {}
-            arrays["mention_names"] = _pad(
-                [[distinct.setdefault(name, len(distinct)) for name in own] for own in names]
-            )
+            arrays["mention_names"] = pad([[distinct.setdefault(name, len(distinct)) for name in own] for own in names])
             arrays["name_input_ids"] = (
-                _pad(self._wrap(self._pieces(list(distinct))))
+                pad(self._wrap(self._pieces(list(distinct))))
                 if self.masks_mentions
                 else self.tokenizer.to_array(list(map(_tidy, distinct)))
             )
         relations: dict[Relation, int] = {}
         readings = [_readings(row, len(own), relations) for row, own in zip(rows, names, strict=True)]
         for name, column in zip(("mentions", "relations", "standings"), zip(*readings, strict=True), strict=True):
-            arrays[f"reading_{name}"] = _pad(column)
+            arrays[f"reading_{name}"] = pad(column)
         if self.masks_mentions:
             arrays["reading_overlaps"] = _overlaps(questions, spans, list(relations), arrays)
         if "right_subjects" in rows[0]:
-            labels = _pad([_labels(row, own[0]) for row, own in zip(rows, readings, strict=True)])
+            labels = pad([_labels(row, own[0]) for row, own in zip(rows, readings, strict=True)])
             arrays["labels"] = np.pad(labels, ((0, 0), (0, int(labels.shape[1] == 1))), constant_values=-1)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}, list(relations)
+
+    @staticmethod
+    def relations_of(row: Row) -> Iterable[Relation]:
+        inverse, evidence = row.get("reading_inverse") or repeat(False), row.get("reading_evidence") or repeat("")
+        return zip(row.get("relation_candidates") or (), inverse, evidence, strict=False)
 
     def encode_relations(self, relations: Sequence[Relation]) -> torch.Tensor:
         """[R, L, T]"""
@@ -142,7 +158,7 @@ class MltaProcessor(ProcessorMixin):
             )
         else:
             ids = [level for name, _, _ in relations for level in self._level_ids(name)]
-        padded = _pad(ids)
+        padded = pad(ids)
         return torch.from_numpy(padded.reshape(len(relations), len(self.vocabularies or "w"), padded.shape[1]))
 
     def is_word(self, word: str) -> bool:
@@ -157,12 +173,12 @@ class MltaProcessor(ProcessorMixin):
         return [[index.get(token, 0) for token in level_tokens(name, level)] for level, index in self._indexes]
 
     def _typed_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
-        places = _pad(spans, 2)
+        places = pad(spans, 2)
         for row, question in enumerate(questions):
             if _tidy(question) != question:
                 places[row] = [[len(_tidy(question[:at])) if at >= 0 else at for at in span] for span in places[row]]
         places[..., 1] -= places[..., 0] >= 0
-        variants = _pad([[index] * len(own) for index, own in enumerate(spans)])
+        variants = pad([[index] * len(own) for index, own in enumerate(spans)])
         return {
             "input_ids": self.tokenizer.to_array(list(map(_tidy, questions))),
             "mention_variants": variants,
@@ -171,7 +187,7 @@ class MltaProcessor(ProcessorMixin):
 
     def _masked_variants(self, questions: list[str], spans: list[Any]) -> dict[str, NDArray[Any]]:
         cuts: dict[tuple[int, int, int], int] = {}
-        variants = _pad(
+        variants = pad(
             [[cuts.setdefault((row, start, end), len(cuts)) for start, end in own] for row, own in enumerate(spans)]
         )
         heads = self._pieces([questions[row][: max(0, start)].rstrip() for row, start, _ in cuts])
@@ -182,7 +198,7 @@ class MltaProcessor(ProcessorMixin):
             [len(self._frame[0]) + len(head) if mask else -1 for head, mask in zip(heads, masks, strict=True)]
         )
         return {
-            "input_ids": _pad(ids),
+            "input_ids": pad(ids),
             "mention_variants": variants,
             "mention_spans": np.stack([places[variants]] * 2, 2),
         }
@@ -217,22 +233,10 @@ def _tidy(text: str) -> str:
     return text if text.isascii() and text.isprintable() else re.sub(r"\s", " ", unicodedata.normalize("NFC", text))
 
 
-def _find(question: str, names: Sequence[str]) -> list[tuple[int, int]]:
-    """Where each name stands in a question that came without spans."""
-    spans = []
-    for name in map(re.escape, names):
-        found = re.search(rf"(?<!\w){name}(?!\w)", question, re.IGNORECASE) or re.search(name, question, re.IGNORECASE)
-        spans.append(found.span() if found and name else (-1, -1))
-    return spans
-
-
 def _readings(row: Row, subjects: int, relations: dict[Relation, int]) -> tuple[list[int], list[int], list[int]]:
     """Each reading's mention, relation and standing. New relations are added to `relations`."""
     names = row.get("relation_candidates") or []
-    keys = zip(
-        names, row.get("reading_inverse") or repeat(False), row.get("reading_evidence") or repeat(""), strict=False
-    )
-    chosen = [relations.setdefault(key, len(relations)) for key in keys]
+    chosen = [relations.setdefault(key, len(relations)) for key in MltaProcessor.relations_of(row)]
     standings = list(row.get("reading_standings") or [0] * len(names))
     if row.get("reading_subjects") is not None:
         return row["reading_subjects"], chosen, standings

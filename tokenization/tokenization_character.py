@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,10 +22,11 @@ class CharacterTokenizer(PreTrainedTokenizerFast):
     # With an `__init__` of its own, a tokenizer class is rebuilt on loading and loses its normalizer.
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str], min_count: int = 2) -> Self:
-        """Keep the characters seen `min_count` times. The rarer ones train the unknown token."""
+    def from_texts(cls, texts: Iterable[str], min_count: int = 2, known: Mapping[str, int] | None = None) -> Self:
+        """Keep the characters seen `min_count` times, after the `known` ones. Rarer ones train the unknown token."""
         counts = Counter("".join(texts).lower())
-        tokens = [PAD, UNKNOWN, *(character for character, count in counts.most_common() if count >= min_count)]
+        frequent = (character for character, count in counts.most_common() if count >= min_count)
+        tokens = dict.fromkeys([*(sorted(known, key=known.__getitem__) if known else (PAD, UNKNOWN)), *frequent])
         backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, [], unk_token=UNKNOWN))
         backend.normalizer = normalizers.Lowercase()
         backend.decoder = decoders.Fuse()

@@ -1,13 +1,17 @@
-"""Fits the temperature and the default threshold on questions left out of training."""
+"""Fits the temperature and the thresholds on questions left out of training."""
 
 import numpy as np
 
 from mlta.knowledge.readings import Standing
 from mlta.scoring import Scorer
-from mlta.training.question_files import Row
+from mlta.training.labelling import label
+from mlta.user_tables import Row
 
 REFUSED = 0.75
 """The share of unanswerable questions that the threshold alone must stop. Linking and the rules stop more."""
+_CAPTURED = 0.02
+"""The share of such pairs that may pass the threshold for taught examples."""
+_MOST_QUESTIONS = 1500
 
 
 def calibrate(scorer: Scorer, rows: list[Row]) -> tuple[float, float]:
@@ -30,3 +34,17 @@ def calibrate(scorer: Scorer, rows: list[Row]) -> tuple[float, float]:
     confidence = (shares(temperature) * stored).max(1)
     threshold = np.clip(np.quantile(confidence[~(right & stored).any(1)], REFUSED), 0.05, 0.95)
     return round(float(temperature), 2), round(float(threshold), 2)
+
+
+def example_similarity(scorer: Scorer, rows: list[Row]) -> float:
+    """The cosine that few pairs of questions reach when they ask for different relations of like things."""
+    rows = [label(row) for row in rows[:: 1 + len(rows) // _MOST_QUESTIONS]]
+    rows = [row | {"wants_wordings": True} for row in rows if row["right_subjects"] and row["right_relations"]]
+    scored = zip(rows, scorer(rows), strict=True)
+    wordings = np.array([own.wordings[row["right_subjects"][0]] for row, own in scored if own.wordings is not None])
+    asked = [row["relation_candidates"][row["right_relations"][0]] for row in rows]
+    pools = [set(row["relation_candidates"]) - {own} for row, own in zip(rows, asked, strict=True)]
+    rivals = np.array([[other in pool for other in asked] for pool in pools], bool)
+    if rivals.sum() < 1 / _CAPTURED:
+        return float(scorer.model.config.example_similarity)
+    return round(float(np.clip(np.quantile((wordings @ wordings.T)[rivals], 1 - _CAPTURED), 0.5, 0.98)), 2)

@@ -1,15 +1,24 @@
 """`mlta evaluate`: predictions for labelled questions, and whether each is right."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from mlta.answering import Answerer
 from mlta.errors import InputError
+from mlta.hardware import best_device, prefers_bf16
+from mlta.instance_scoring import InstanceScorer
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.text import folded, locate
 from mlta.results import Result
-from mlta.scoring import Scorer
+from mlta.scoring import Scorer, scorer_for
+from mlta.shipped import load
+from mlta.tokenization.processing_matchpyramid import SHORTLIST, MatchPyramidProcessor
 from mlta.training.metrics import Accuracy, accuracies
-from mlta.training.question_files import Row
+from mlta.training.relation_detection import is_relation_row, relation_row
+from mlta.user_tables import Row, find_edges
 
 
 @dataclass(frozen=True)
@@ -18,10 +27,21 @@ class Evaluation:
 
     accuracies: dict[str, Accuracy]
     predictions: list[Row]
+    rows: list[Row]
+    """The questions in the form in which they were judged."""
+
+
+def load_scorer(name: str, precision: str | None = None, search: str | None = None) -> Scorer:
+    """A model on the best device, by default in the precision that is faster there."""
+    model, processor = load(name)
+    model.to(best_device())
+    if search and isinstance(processor, MatchPyramidProcessor):
+        processor.shortlist = None if search == "exhaustive" else processor.shortlist or SHORTLIST
+    return scorer_for(model, processor, precision == "bf16" if precision else prefers_bf16(model.device))
 
 
 def evaluate(
-    scorer: Scorer,
+    scorers: Scorer | Sequence[Scorer],
     rows: list[Row],
     kb: KnowledgeBase | None = None,
     min_confidence: float | None = None,
@@ -31,42 +51,70 @@ def evaluate(
     """Questions that bring their candidates are scored on those. The others are answered from the KB.
 
     Questions labelled with `answers` are answered as a user's are. The others always take the best stored reading,
-    unless `min_confidence` is given.
+    unless `min_confidence` is given. An instance-based model is given the mention wherever the subject is labelled.
+    Several models score the same candidates, and their log probabilities are averaged.
     """
+    scorers = [scorers] if isinstance(scorers, Scorer) else scorers
     if len({(row.get("answers") is None, "subject_candidates" in row) for row in rows}) > 1:
         raise InputError("Either all questions or none must have 'answers', and likewise 'subject_candidates'.")
-    if "subject_candidates" in rows[0] and rows[0].get("answers") is None:
-        predictions = _from_candidates(scorer, rows, kb, beam_size)
-    elif kb is None:
+    if kb is None and ("subject_candidates" not in rows[0] or rows[0].get("answers") is not None):
         raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
+    if kb is not None:
+        rows = [_spelled_as_in(kb, row) if "where" in row and row.get("relation") else row for row in rows]
+    if any(isinstance(own, InstanceScorer) for own in scorers) and all(row.get("relation") for row in rows):
+        rows, kb = [relation_row(row, None if "subject_candidates" in row else kb) for row in rows], None
+    if kb is None or ("subject_candidates" in rows[0] and rows[0].get("answers") is None):
+        predictions = _from_candidates(scorers, rows, kb, beam_size)
+    elif len(scorers) > 1:
+        raise InputError("Several models can only be combined on questions that bring their candidates.")
     else:
         if min_confidence is None and rows[0].get("answers") is None:
             min_confidence = 0
-        results = Answerer(scorer, kb, rule)([row["question"] for row in rows], min_confidence, beam_size)
+        results = Answerer(scorers[0], kb, rule)([row["question"] for row in rows], min_confidence, beam_size)
         predictions = list(map(_from_result, results))
-    return Evaluation(accuracies(judge(*pair, kb) for pair in zip(rows, predictions, strict=True)), predictions)
+    return Evaluation(accuracies(judge(*pair, kb) for pair in zip(rows, predictions, strict=True)), predictions, rows)
+
+
+def _spelled_as_in(kb: KnowledgeBase, row: Row) -> Row:
+    """A table's row, with the relation under the KB's own id."""
+    try:
+        edge = find_edges(kb, row)[0]
+    except InputError as error:
+        raise InputError(f"{row['where']}: {error}.") from None
+    return row | {"relation": kb.relations[edge >> 1], "inverse": bool(edge & 1)}
 
 
 def _from_result(result: Result) -> Row:
     return {name: value for name, value in result.items() if name != "alternatives"}
 
 
-def _from_candidates(scorer: Scorer, rows: list[Row], kb: KnowledgeBase | None, beam_size: int | None) -> list[Row]:
+def _from_candidates(
+    scorers: Sequence[Scorer], rows: list[Row], kb: KnowledgeBase | None, beam_size: int | None
+) -> list[Row]:
     """A pool that all subjects share is scored apart from the linker: neither sees the other's choice."""
     per_subject = rows[0].get("reading_subjects") is not None
-    inputs = rows if per_subject else [_with_shared_pool(row, scorer.processor.masks_mentions) for row in rows]
-    beam_size = (beam_size or scorer.model.config.beam_size) if per_subject else None
+    masks = any(own.processor.masks_mentions for own in scorers)
+    inputs = rows if per_subject else [_with_shared_pool(row, masks) for row in rows]
+    scored = [
+        own(inputs, (beam_size or getattr(own.model.config, "beam_size", None)) if per_subject else None)
+        for own in scorers
+    ]
     predictions = []
-    for row, scores in zip(inputs, scorer(inputs, beam_size), strict=True):
+    for row, *scores in zip(inputs, *scored, strict=True):
         names, pool = row["subject_candidates"], row["relation_candidates"]
-        subject = names[scores.subjects.argmax()] if names else None
-        relation = None
+        subject = names[sum(own.subjects for own in scores).argmax()] if names else None
+        prediction = {"question": row["question"], "subject": subject, "relation": None, "confidence": 0.0}
         if pool:
-            best = int(scores.readings[1:].argmax())
-            relation = pool[best % len(pool)]
-            subject = names[row["reading_subjects"][best]] if per_subject else subject
-        prediction = {"question": row["question"], "subject": subject, "relation": relation}
-        predictions.append(prediction if kb is None else prediction | _look_up(kb, subject, relation))
+            logits = sum(own.readings[1:] for own in scores) / len(scores)
+            best = int(logits.argmax())
+            confidence = round(1 / float(np.exp(logits - logits[best]).sum()), 4)
+            prediction |= {"relation": pool[best % len(pool)], "confidence": confidence}
+            if per_subject:
+                prediction["subject"] = names[row["reading_subjects"][best]]
+                prediction["inverse"] = bool(row.get("reading_inverse") and row["reading_inverse"][best])
+        if kb is not None:
+            prediction |= _look_up(kb, prediction["subject"], prediction["relation"])
+        predictions.append(prediction)
     return predictions
 
 
@@ -104,6 +152,12 @@ def judge(row: Row, predicted: Row, kb: KnowledgeBase | None = None) -> dict[str
         right = answered and set(predicted["answers"]) == set(row["answers"])
         outcome = {"answerable": right} if row["answers"] else {"refused": not answered}
         return outcome | ({"precision": right} if answered else {})
+    if is_relation_row(row):
+        return {"relation": predicted["relation"] in row["relations"]}
+    if not row.get("relation"):
+        found = [folded(answer) for answer in predicted["answers"]]
+        parts = [part for answer in row["answer"] for part in re.split(r"\s*[;|,]\s*", answer)]
+        return {"answer": any(all(folded(own) in found for own in wanted) for wanted in (row["answer"], parts))}
 
     given = predicted.get("status", "answered") == "answered"
     same_id = row.get("subject_id") is not None and predicted.get("subject_id") == row["subject_id"]
@@ -114,10 +168,10 @@ def judge(row: Row, predicted: Row, kb: KnowledgeBase | None = None) -> dict[str
     else:
         name = row.get("subject") or (kb.name(row.get("subject_id") or "") if kb else None)
         subject = given and (same_id or (name is not None and folded(name) == folded(predicted["subject"])))
-    relation = given and (predicted["relation"], predicted.get("inverse", False)) == (
-        row["relation"],
-        bool(row.get("inverse")),
-    )
+    labelled = [(row["relation"], bool(row.get("inverse")))]
+    if row.get("reading_inverse"):
+        labelled = [(row["relation_candidates"][i], row["reading_inverse"][i]) for i in row["right_relations"]]
+    relation = given and (predicted["relation"], predicted.get("inverse", False)) in labelled
     outcome = {"subject": subject, "relation": relation, "joint": subject and relation}
     if "subject_candidates" in row and row.get("relation_candidates") is None:
         del outcome["relation"]  # No pool is known. The question still counts, as wrong, in "joint".

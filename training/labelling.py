@@ -1,12 +1,14 @@
 """Adds the spans and labels that the processor reads to rows of candidates."""
 
+import random
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from mlta.knowledge.name_keys import is_opaque
 from mlta.knowledge.readings import Proposal
 from mlta.knowledge.text import locate
-from mlta.training.question_files import Row
+from mlta.user_tables import Row
 
 
 def label(row: Row) -> Row:
@@ -14,12 +16,13 @@ def label(row: Row) -> Row:
     if row.get("right_relations") is not None:
         return row
     names, relations = row.get("subject_candidates") or [], row.get("relation_candidates") or []
+    right = row.get("relations") or [row["relation"]]
     return row | {
         "subject_candidates": names,
         "relation_candidates": relations,
         "subject_spans": row.get("subject_spans") or [locate(row["question"], name) for name in names],
         "right_subjects": [index for index, name in enumerate(names) if name == row.get("subject")],
-        "right_relations": [index for index, name in enumerate(relations) if name == row["relation"]],
+        "right_relations": [index for index, name in enumerate(relations) if name in right],
     }
 
 
@@ -64,6 +67,7 @@ def for_training(row: Row, needs_span: bool) -> Row:
         "subject_spans": spans,
         "right_subjects": right,
         "relation_candidates": list(dict.fromkeys(pool)),
+        "also_right": [row["relation_candidates"][index] for index in marked[1:]],
     }
 
 
@@ -80,3 +84,16 @@ def keep_readings(row: Row, kept: list[int]) -> Row:
         "right_subjects": [subjects[index] for index in row["right_subjects"] if index in subjects],
         "right_relations": [new for new, old in enumerate(kept) if old in row["right_relations"]],
     }
+
+
+def thinned(row: Row, rng: random.Random, rivals: int = 4) -> Row:
+    """A generated row with a few of its wrong mentions, and for each the first relations that it lacks."""
+    count = len(row["subject_candidates"])
+    subjects = {row["right_subjects"][0], *rng.sample(range(count), min(count, 2))}
+    seen: Counter[int] = Counter()
+    kept = []
+    for index, (subject, standing) in enumerate(zip(row["reading_subjects"], row["reading_standings"], strict=True)):
+        seen[subject] += standing > 0
+        if subject in subjects and (seen[subject] <= rivals or index in row["right_relations"]):
+            kept.append(index)
+    return keep_readings(row, kept)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from mlta.errors import InputError
 from mlta.training.data_collator import MltaDataCollator
-from mlta.training.labelling import for_training, keep_readings
+from mlta.training.labelling import for_training, thinned
 from mlta.training.negatives import HardNegatives
-from mlta.training.question_files import Row
+from mlta.user_tables import Row
 
 Table = Callable[[random.Random], list[Row]]
 """Draws questions that share most of their relations, so that encoding those is paid for once."""
@@ -72,18 +72,5 @@ def graph_tables(rows: list[Row]) -> Table:
     rows = [row for row in rows if row["right_subjects"] and row["right_relations"]]
     if not rows:
         raise InputError("The KB holds the subject and relation of none of the training questions.")
-
-    def thinned(row: Row, rng: random.Random) -> Row:
-        count = len(row["subject_candidates"])
-        subjects = {row["right_subjects"][0], *rng.sample(range(count), min(count, 2))}
-        seen: dict[int, int] = defaultdict(int)
-        kept = []
-        for index, (subject, standing) in enumerate(
-            zip(row["reading_subjects"], row["reading_standings"], strict=True)
-        ):
-            seen[subject] += standing > 0
-            if subject in subjects and (seen[subject] <= 4 or index in row["right_relations"]):
-                kept.append(index)
-        return keep_readings(row, kept)
 
     return lambda rng: [thinned(row, rng) for row in rng.choices(rows, k=TABLE_SIZE)]

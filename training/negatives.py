@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable
 
-from mlta.training.question_files import Row
+from mlta.user_tables import Row
 
 THIN = 6
 """A pool with fewer rivals than this is topped up."""

@@ -4,16 +4,26 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from mlta.errors import InputError
 from mlta.knowledge.readers import freebase_id, read_lines
 from mlta.limits import check_question
+from mlta.training.relation_detection import BenchmarkLines
+from mlta.user_tables import Row, read_table
 
-Row = dict[str, Any]
 StrPath = str | os.PathLike[str]
 SPLITS = ("train", "valid", "test")
-_FILE_NAMES = ("{}.jsonl.gz", "{}.jsonl", "annotated_fb_data_{}.txt", "questions-{}.jsonl")
+_FILE_NAMES = (
+    "{}.jsonl.gz",
+    "{}.jsonl",
+    "annotated_fb_data_{}.txt",
+    "questions-{}.jsonl",
+    "{}.replace_ne.withpool",
+    "WebQSP.RE.{}.with_boundary.withpool.dlnlp.txt",
+    "{}.csv",
+    "{}.tsv",
+    "{}.xlsx",
+)
 
 
 def _text(value: object) -> bool:
@@ -27,7 +37,7 @@ def _texts(value: object) -> bool:
 _FIELDS: dict[str, tuple[Callable[[object], bool], str]] = {
     **dict.fromkeys(("subject", "subject_id", "relation", "answer_id"), (_text, "text")),
     **dict.fromkeys(
-        ("subject_candidates", "relation_candidates", "answer_ids", "answers"), (_texts, "a list of names")
+        ("subject_candidates", "relation_candidates", "answer_ids", "answers", "relations"), (_texts, "a list of names")
     ),
     "inverse": (lambda value: isinstance(value, bool), "true or false"),
 }
@@ -45,9 +55,32 @@ def find_split(data: StrPath, split: str) -> Path:
     raise InputError(f"{folder} has no {split!r} split. Expected one of: {', '.join(names)}.")
 
 
+def optional_split(data: StrPath, split: str) -> Path | None:
+    """The file of a split, if `data` is a folder that has it."""
+    try:
+        return find_split(data, split) if Path(data).is_dir() else None
+    except InputError:
+        return None
+
+
+def _line_parser(path: Path) -> Callable[[str, str], Row] | None:
+    if ".withpool" in path.suffixes:
+        return BenchmarkLines(path)
+    if ".jsonl" in map(str.lower, path.suffixes):
+        return _json_row
+    return _simplequestions_row if path.name.startswith("annotated_fb_data") else None
+
+
+def is_benchmark_file(path: Path) -> bool:
+    """Whether it is SimpleQuestions, a relation-detection file or candidate sets, and not a user's own table."""
+    parse = _line_parser(path)
+    return '"subject_candidates"' in next(numbered_lines(path), ("", ""))[1] if parse is _json_row else bool(parse)
+
+
 def read_questions(path: Path) -> list[Row]:
-    """The rows of a file of JSON lines, or of SimpleQuestions' four columns."""
-    parse = _json_row if {".jsonl", ".json"} & set(map(str.lower, path.suffixes)) else _simplequestions_row
+    """The rows of a benchmark's file, of JSON lines or of a table."""
+    if (parse := _line_parser(path)) is None:
+        return [_table_row(row) for row in read_table(path)]
     rows = [parse(line, where) for where, line in numbered_lines(path)]
     if not rows:
         raise InputError(f"{path} holds no questions.")
@@ -59,6 +92,15 @@ def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(read_lines(path), 1):
         if line.strip():
             yield f"{path}, line {number}", line
+
+
+def _table_row(row: Row) -> Row:
+    check_question(row.get("question", ""), row["where"])
+    if row.get("problem") or not (
+        row.get("answer") or (row.get("relation") and row.keys() & {"subject", "subject_id"})
+    ):
+        raise InputError(f"{row['where']}: {row.get('problem', 'expected a subject and a relation, or an answer')}.")
+    return row
 
 
 def _simplequestions_row(line: str, where: str) -> Row:
@@ -81,6 +123,8 @@ def _json_row(line: str, where: str) -> Row:
     for name, (holds, expected) in _FIELDS.items():
         if row.get(name) is not None and not holds(row[name]):
             raise InputError(f"{where}: {name!r} must be {expected}, not {json.dumps(row[name])[:60]}.")
-    if row.get("answers") is None and not (row.get("relation") and ("subject" in row or row.get("subject_id"))):
-        raise InputError(f"{where}: expected 'relation' with 'subject' or 'subject_id', or else 'answers'.")
+    if row.get("answer") is not None:
+        row["answer"] = [*map(str, row["answer"])] if isinstance(row["answer"], list) else [str(row["answer"])]
+    elif row.get("answers") is None and not (row.get("relation") and ("subject" in row or row.get("subject_id"))):
+        raise InputError(f"{where}: expected 'relation' with 'subject' or 'subject_id', or else 'answer' or 'answers'.")
     return row

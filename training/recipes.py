@@ -2,61 +2,79 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
+from transformers import PreTrainedConfig
+
 from mlta.errors import InputError
-from mlta.modeling_mlta import MltaConfig
+from mlta.modeling_mlta import MatchPyramidConfig, MltaConfig
+
+Kind = Literal["character", "encoder", "schemas", "instance"]
+_DERIVED = ("vocab_size", "encoder_config", "format_version")
+_FITTED = ("hidden_size", "temperature", "min_confidence", "example_similarity")
+"""With a pretrained encoder, these come from it and from the calibration."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Fields of `MltaConfig`, of `TrainingArguments` and of the collator, and how candidates are generated."""
+    """What is trained, and the fields of its config, of `TrainingArguments` and of the collator."""
 
+    kind: Kind
     config: dict[str, Any]
     arguments: dict[str, Any]
     collator: dict[str, Any] = field(default_factory=dict)
-    general: dict[str, Any] = field(default_factory=dict)
-    """For a pretrained encoder: its evidence and rank, and how many schemas and tables it trains on."""
-    candidates: Literal["words", "paper"] = "words"
+    extra: dict[str, Any] = field(default_factory=dict)
+    """Settings of the processor and of the data."""
+    candidates: Literal["paper"] | None = None
     adadelta: bool = False
     patience: int = 3
 
-    def make_config(self, **more: Any) -> MltaConfig:
+    def make_config(self, **more: Any) -> Any:
         try:
-            return MltaConfig(**self.config, **more)
+            return self._config_class(**self.config | more)
         except (ValueError, TypeError) as error:
             raise InputError(str(error)) from None
 
-    def overruled(self, settings: Sequence[str], config_fields: Sequence[str]) -> "Recipe":
+    @property
+    def _config_class(self) -> type[PreTrainedConfig]:
+        return MatchPyramidConfig if self.kind == "instance" else MltaConfig
+
+    def overruled(self, settings: Sequence[str]) -> "Recipe":
         """This recipe with `NAME=VALUE` settings applied. A value is JSON, or else plain text."""
-        config, general = dict(self.config), dict(self.general)
+        fixed = (*PreTrainedConfig.__dataclass_fields__, *(_FITTED if self.kind in ("schemas", "encoder") else ()))
+        own = [
+            one.name for one in fields(self._config_class) if one.name not in fixed and not one.name.endswith(_DERIVED)
+        ]
+        config, collator, extra = dict(self.config), dict(self.collator), dict(self.extra)
+        homes = dict.fromkeys(own, config) | dict.fromkeys(collator, collator) | dict.fromkeys(extra, extra)
         for setting in settings:
             name, equals, text = setting.partition("=")
-            if not equals or name not in (*config_fields, *general):
-                raise InputError(
-                    f"--set {setting}: expected NAME=VALUE, with one of {', '.join([*config_fields, *general])}."
-                )
+            if not equals or name not in homes:
+                raise InputError(f"--set {setting}: expected NAME=VALUE, with one of {', '.join(homes)}.")
             try:
                 value = json.loads(text)
             except json.JSONDecodeError:
-                value = text.split(",") if name == "relation_levels" else text
-            if name in general and not (
-                value in ("none", "kind", "example") if name == "evidence" else _is_count(value)
-            ):
-                raise InputError(
-                    f"--set {setting}: evidence is none, kind or example, and the others are counts above 1."
-                )
-            (general if name in general else config)[name] = value
-        return replace(self, config=config, general=general)
+                value = text.split(",") if name in ("relation_levels", "channels") else text
+            if name not in own and (expected := _expected(name, value)):
+                raise InputError(f"--set {setting}: expected {expected}.")
+            homes[name][name] = value
+        return replace(self, config=config, collator=collator, extra=extra)
 
 
-def _is_count(value: object) -> bool:
-    return type(value) is int and value > 1
+def _expected(name: str, value: Any) -> str | None:
+    """What a setting outside the config must be, if the value is not that."""
+    if name == "evidence":
+        return None if value in ("none", "kind", "example") else "none, kind or example"
+    if name.endswith("_share"):
+        return None if type(value) in (int, float) and 0 <= value < 1 else "a number from 0 to below 1"
+    unbounded = value is None and name in ("shortlist", "max_negatives")
+    return None if unbounded or (type(value) is int and value > 1) else "a count above 1"
 
 
 RECIPES = {
     "mlta-paper": Recipe(
+        "character",
         config={},
         arguments={
             "per_device_train_batch_size": 16,
@@ -69,6 +87,7 @@ RECIPES = {
         adadelta=True,
     ),
     "mlta": Recipe(
+        "character",
         config={
             "span_linking": True,
             "level_fusion": "scores",
@@ -88,6 +107,7 @@ RECIPES = {
         collator={"max_negatives": 12, "refusal_share": 0.05, "unseen_share": 0.05},
     ),
     "general": Recipe(
+        "schemas",
         config={
             "linking_pooling": None,
             "span_linking": True,
@@ -110,6 +130,40 @@ RECIPES = {
             "save_steps": 0.2,
         },
         collator={"max_negatives": 4, "refusal_share": 0.04},
-        general={"evidence": "example", "rank": 32, "schemas": 1000, "tables": 10000},
+        extra={"evidence": "example", "rank": 32, "schemas": 1000, "tables": 10000},
+    ),
+    "matchpyramid-paper": Recipe(
+        "instance",
+        config={},
+        arguments={"per_device_train_batch_size": 64, "num_train_epochs": 10, "learning_rate": 2e-3},
+        collator={"max_negatives": None},
+        extra={"shortlist": None, "training_shortlist": 24, "frequent_words": 20_000},
+    ),
+    "matchpyramid": Recipe(
+        "instance",
+        config={"lstm_size": 128, "dropout": 0.2, "word_dropout": 0.05, "min_confidence": 0.3},
+        arguments={
+            "per_device_train_batch_size": 128,
+            "num_train_epochs": 4,
+            "learning_rate": 5e-3,
+            "warmup_steps": 0.04,
+            "adam_beta2": 0.98,
+        },
+        collator={"max_negatives": 24, "refusal_share": 0.02},
+        extra={"shortlist": 24, "training_shortlist": 16, "frequent_words": 20_000},
     ),
 }
+
+_TUNING = {"per_device_train_batch_size": 16, "warmup_steps": 0.1, "load_best_model_at_end": False}
+FINETUNING = {
+    "encoder": Recipe(
+        "encoder",
+        config=RECIPES["general"].config,
+        arguments=_TUNING | {"num_train_epochs": 3, "learning_rate": 5e-4},
+        collator={"max_negatives": 8, "refusal_share": 0.1},
+        extra={"evidence": "example", "rank": 32},
+    ),
+    "character": replace(RECIPES["mlta"], arguments=_TUNING | {"num_train_epochs": 10, "learning_rate": 1e-3}),
+    "instance": replace(RECIPES["matchpyramid"], arguments=_TUNING | {"num_train_epochs": 10, "learning_rate": 2e-3}),
+}
+"""The `finetune` recipe, for each kind of model that it may start from."""

@@ -9,8 +9,8 @@ from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposer
 from mlta.training import respelling
 from mlta.training.labelling import candidate_set, keep_readings
-from mlta.training.question_files import Row
 from mlta.training.schema_files import GIVEN_NAMES, SURNAMES, Column, Schema, invent_name, populate
+from mlta.user_tables import Row
 
 _BY_HEADING = ("what is the {h} of {s}", "{s} {h}", "{s}'s {h}", "what's {s}'s {h}", "{h} for {s}", "{h} of {s}",
                "what {h} does {s} have", "which {h} is {s}", "{h} {s}", "show me the {h} for {s}")  # fmt: skip

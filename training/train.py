@@ -3,122 +3,159 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from transformers import PreTrainedConfig, set_seed
+from transformers import TrainingArguments, set_seed
 
+from mlta import shipped
 from mlta.errors import InputError
-from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.knowledge import ReadOptions
 from mlta.knowledge.readings import Proposer
-from mlta.modeling_mlta import MltaConfig
-from mlta.shipped import load
-from mlta.training import character, download
-from mlta.training.general import General
-from mlta.training.labelling import candidate_set
-from mlta.training.question_files import Row, find_split, read_questions
-from mlta.training.recipes import RECIPES, Recipe
-from mlta.training.trainer import Setup, find_resume_point, parse_arguments, run_trainer
+from mlta.scoring import proposer_for, scorer_for
+from mlta.tokenization import MatchPyramidProcessor
+from mlta.training.encoder_jobs import BASE_MODEL, EncoderJob, GeneralJob
+from mlta.training.evaluation import evaluate
+from mlta.training.glove import DEFAULT_GLOVE, check_glove
+from mlta.training.jobs import CharacterJob, InstanceJob, Job
+from mlta.training.metrics import Accuracy
+from mlta.training.recipes import FINETUNING, RECIPES, Recipe
+from mlta.training.relation_detection import relation_row
+from mlta.training.splits import Splits, hold_out
+from mlta.training.trainer import find_resume_point, parse_arguments, run_trainer
+from mlta.user_tables import Row
 
-_DERIVED = ("vocab_size", "encoder_config", "format_version")
-_FITTED = ("hidden_size", "temperature", "min_confidence")
-"""The general recipe takes these from its encoder and its calibration."""
-_SETTABLE = [
-    own.name
-    for own in fields(MltaConfig)
-    if own.name not in PreTrainedConfig.__dataclass_fields__ and not own.name.endswith(_DERIVED)
-]
+_JOBS: dict[str, type[Job]] = {"character": CharacterJob, "instance": InstanceJob, "encoder": EncoderJob}
 
 logger = logging.getLogger("mlta")
 
 
-def train(
-    name: str,
-    output_dir: str,
-    data: Sequence[str] = (),
-    kb: Sequence[str] = (),
-    model: str | None = None,
-    settings: Sequence[str] = (),
-    flags: Sequence[str] = (),
-    pack: str | None = None,
-    read_options: ReadOptions | None = None,
-) -> None:
-    """Run a recipe. Every input is checked before the first training step.
+@dataclass(frozen=True)
+class Request:
+    """The command's arguments.
 
     Args:
-        data: Folders of questions. Without any, SimpleQuestions is downloaded.
+        data: Files of questions, or folders of splits. Without any, SimpleQuestions is downloaded.
         kb: The KB for questions that come without candidates.
-        model: A character checkpoint to go on from or, for `general`, the encoder to start from.
-        settings: `NAME=VALUE` for the model's config.
+        model: A checkpoint to go on from or, for `general` and `finetune`, an encoder to start from.
+        glove: Word vectors for a new instance-based model, or "none".
+        settings: `NAME=VALUE` for the recipe.
         flags: Those of `TrainingArguments`.
         pack: A folder for the compact form in which checkpoints ship.
     """
-    recipe = RECIPES[name].overruled(settings, [own for own in _SETTABLE if name != "general" or own not in _FITTED])
-    arguments = parse_arguments(recipe, output_dir, flags)
-    if pack and Path(pack).exists() and (Path(pack).is_file() or any(Path(pack).iterdir())):
-        raise InputError(f"{pack} is not empty. Choose another folder for --pack.")
-    if model and settings and not recipe.general:
-        raise InputError("--set builds a new model, so it cannot go with --model.")
-    if missing := [path for path in kb if not Path(path).exists()]:
-        raise InputError(f"{missing[0]} does not exist.")
-    if files := [path for path in data if Path(path).is_file() and not recipe.general]:
-        raise InputError(f"{files[0]} is one file. Give a folder with a train and a valid split.")
+
+    recipe: str
+    output_dir: str
+    data: Sequence[str] = ()
+    kb: Sequence[str] = ()
+    model: str | None = None
+    glove: str | None = None
+    settings: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    pack: str | None = None
+    read_options: ReadOptions | None = None
+
+
+def train(request: Request) -> None:
+    """Run a recipe. Every input is checked before the first training step."""
+    _check(request)
+    recipe, start = _starting_point(request)
+    arguments = parse_arguments(recipe, request.output_dir, request.flags)
     set_seed(arguments.seed)
-    start = General(recipe, model) if recipe.general else load(model) if model else recipe.make_config()
-    if isinstance(start, tuple) and start[1].masks_mentions:
-        raise InputError(f"The {name} recipe trains character models, and {model!r} has a pretrained encoder.")
-    command = {"recipe": name, "model": model, "set": list(settings), "data": [*map(os.path.abspath, (*data, *kb))]}
-    resume = find_resume_point(arguments, command)
-    if pack:
-        Path(pack).mkdir(parents=True, exist_ok=True)
-
-    folders = data or [str(download.simplequestions_folder())]
-    paths = [
-        [find_split(folder, split) for folder in folders] for split in ("train", "valid")[: 2 - bool(recipe.general)]
-    ]
-    splits = [[_read_labelled(path) for path in own] for own in paths]
-    knowledge = None
-    if any("subject_candidates" not in rows[0] for own in splits for rows in own):
-        if data and not kb:
-            raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
-        knowledge = KnowledgeBase.load(list(kb) or download.freebase_sources(), read_options)
-
-    if isinstance(start, General):
-        setup = start.prepare(splits[0], knowledge, arguments.seed)
-    else:
-        train_rows, valid_rows = (_with_candidates(own, knowledge, recipe) for own in splits)
-        setup = character.prepare(recipe, start, train_rows, valid_rows, arguments.seed)
-    trainer = run_trainer(setup, recipe, arguments, resume)
+    job = _job(request, recipe, start)
+    splits = Splits(request.data, request.kb, request.read_options)
+    inputs = [*map(os.path.abspath, (*request.data, *request.kb))]
+    command = {"recipe": request.recipe, "model": request.model, "glove": request.glove, "data": inputs}
+    resume = find_resume_point(arguments, command | {"set": list(request.settings)})
+    train_rows, valid = _rows(job, splits, arguments)
+    before = _measure(job, valid) if request.recipe == "finetune" else None
+    trainer = run_trainer(job.prepare(train_rows, valid, arguments.seed), recipe, arguments, resume)
     if trainer.is_world_process_zero():
-        if isinstance(start, General):
-            start.finish()
-        _save(setup, output_dir)
-        if pack and isinstance(start, General):
-            start.pack(Path(pack))
-        elif pack:
-            setup.model.half()  # type: ignore[no-untyped-call]
-            _save(setup, pack)
-            setup.model.config.dtype = "float32"
-            setup.model.config.save_pretrained(pack)
-        logger.info("Saved the model in %s", output_dir)
+        job.finish(valid)
+        job.save(request.output_dir)
+        if before:
+            _compare(before, _measure(job, valid))
+        if request.pack:
+            Path(request.pack).mkdir(parents=True, exist_ok=True)
+            job.pack(Path(request.pack))
+        logger.info("Saved the model in %s", request.output_dir)
 
 
-def _read_labelled(path: Path) -> list[Row]:
-    rows = read_questions(path)
-    if any(not row.get("relation") for row in rows):
-        raise InputError(f"{path}: every question for training needs a 'relation'.")
-    return rows
+def _check(request: Request) -> None:
+    pack = request.pack and Path(request.pack)
+    if pack and pack.exists() and (pack.is_file() or any(pack.iterdir())):
+        raise InputError(f"{pack} is not empty. Choose another folder for --pack.")
+    if missing := [path for path in (*request.kb, *request.data) if not Path(path).exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
+    if request.recipe == "finetune" and not request.data:
+        raise InputError("finetune needs your questions: give --data FILE and --kb FILE.")
+    if request.glove and (request.model or not request.recipe.startswith("matchpyramid")):
+        raise InputError("--glove starts a new instance-based model: use a matchpyramid recipe, without --model.")
+    if request.glove not in (None, "none"):
+        check_glove(str(request.glove))
 
 
-def _with_candidates(files: list[list[Row]], kb: KnowledgeBase | None, recipe: Recipe) -> list[Row]:
-    rows = [row for own in files for row in own]
-    if kb is None:
-        return rows
-    logger.info("Generating candidates for %s questions", f"{len(rows):,}")
-    proposer = Proposer(kb, recipe.candidates)
-    return [row if "subject_candidates" in row else candidate_set(proposer(row["question"]), row) for row in rows]
+def _starting_point(request: Request) -> tuple[Recipe, tuple[Any, Any] | None]:
+    """The recipe, and the checkpoint that it goes on from, if any."""
+    tuning = request.recipe == "finetune"
+    name = request.model or (shipped.DEFAULT_MODEL if tuning else None)
+    if not name or request.recipe == "general" or (tuning and shipped.find(name)[1] not in shipped.FAMILIES):
+        recipe = (FINETUNING["encoder"] if tuning else RECIPES[request.recipe]).overruled(request.settings)
+        if recipe.kind in ("character", "instance"):
+            recipe.make_config()
+        return recipe, None
+    model, processor = shipped.load(name)
+    kind = "instance" if isinstance(processor, MatchPyramidProcessor) else "character"
+    kind = "encoder" if processor.reads_directions else kind
+    plain = FINETUNING[kind] if tuning else RECIPES[request.recipe]
+    if plain.kind != kind:
+        raise InputError(f"The {request.recipe} recipe trains {plain.kind} models, unlike {name!r}. Use finetune.")
+    if (recipe := plain.overruled(request.settings)).config != plain.config:
+        raise InputError("A checkpoint keeps its config, so --set cannot change that with --model.")
+    return recipe, (model, processor)
 
 
-def _save(setup: Setup, folder: str) -> None:
-    setup.model.save_pretrained(folder)
-    setup.processor.save_pretrained(folder)
+def _job(request: Request, recipe: Recipe, start: tuple[Any, Any] | None) -> Job:
+    if start is None and recipe.kind in ("schemas", "encoder"):
+        kind = GeneralJob if recipe.kind == "schemas" else EncoderJob
+        return kind.from_encoder(recipe, request.model or BASE_MODEL)
+    job = _JOBS[recipe.kind](recipe, *start or ())
+    if isinstance(job, InstanceJob) and request.glove != "none":
+        job.glove = request.glove or DEFAULT_GLOVE
+    return job
+
+
+def _rows(job: Job, splits: Splits, arguments: TrainingArguments) -> tuple[list[list[Row]], list[Row]]:
+    """Each data set's training rows, and all the validation rows, with their candidates."""
+
+    def with_candidates(rows: list[Row]) -> list[Row]:
+        if not rows or "subject_candidates" in rows[0]:
+            return rows
+        if isinstance(job, InstanceJob) and "where" not in rows[0]:
+            return [relation_row(row, splits.kb) for row in rows]
+        if job.processor is None:
+            return splits.with_candidates(rows, Proposer(splits.kb, job.recipe.candidates or "words"), "none")
+        proposer = proposer_for(job.processor, splits.kb, job.recipe.candidates)
+        return splits.with_candidates(rows, proposer, job.processor.evidence)
+
+    train_rows, valid = list(map(with_candidates, splits.train)), []
+    for index, given in enumerate(() if isinstance(job, GeneralJob) else splits.valid):
+        if given:
+            valid += with_candidates(given)
+        else:
+            train_rows[index], held = hold_out(train_rows[index], arguments.seed)
+            valid += held
+    if arguments.should_save:
+        splits.report(Path(arguments.output_dir or "."))
+    return train_rows, valid
+
+
+def _measure(job: Job, valid: list[Row]) -> dict[str, Accuracy]:
+    return evaluate(scorer_for(job.model, job.processor), valid).accuracies
+
+
+def _compare(before: dict[str, Accuracy], after: dict[str, Accuracy]) -> None:
+    print(f"{'held out':<11}{'before':>8}{'after':>9}")
+    for name, own in after.items():
+        print(f"{name:<11}{before[name]['accuracy']:>8.1%}{own['accuracy']:>9.1%}  of {own['total']:,} questions")

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,8 +15,7 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from mlta.errors import InputError
 from mlta.hardware import best_device, prefers_bf16
-from mlta.modeling_mlta import MltaForKnowledgeBaseQA
-from mlta.tokenization import MltaProcessor
+from mlta.training.data_collator import MltaDataCollator
 from mlta.training.metrics import compute_metrics
 from mlta.training.recipes import Recipe
 
@@ -89,11 +88,11 @@ def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> 
 class Setup:
     """Everything that a recipe prepares for Trainer."""
 
-    model: MltaForKnowledgeBaseQA
-    processor: MltaProcessor
+    model: Any
+    processor: Any
     train: Any
     valid: Any
-    collator: Callable[[Any], dict[str, torch.Tensor]]
+    collator: MltaDataCollator
 
 
 def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resume: str | None) -> Trainer:

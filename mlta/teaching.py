@@ -1,0 +1,76 @@
+"""Labelled examples that steer a pipeline at once, through the instance-based vote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from mlta.errors import InputError
+from mlta.knowledge.readings import Proposal, Standing
+from mlta.modeling_mlta.checked import IMPOSSIBLE
+from mlta.modeling_mlta.voting import vote
+from mlta.scoring import Scores
+from mlta.user_tables import Row, find_edges
+
+NEIGHBOURS = 3
+_SAME = 0.995
+"""Above this cosine a question is the example itself, about another thing at most."""
+_LEAD = 4.0
+
+
+@dataclass(frozen=True)
+class Example:
+    """A question that asks for an edge of the KB, and the vector of its wording."""
+
+    question: str
+    edge: int
+    wording: NDArray[np.float32]
+
+    @classmethod
+    def read(cls, row: Row, proposal: Proposal, scores: Scores | None) -> "Example":
+        """Of the readings with the row's relation, a stored one is preferred, and then the model's favourite."""
+        edges = find_edges(proposal.kb, row)
+        fitting = [index for index, reading in enumerate(proposal.readings) if reading.edge in edges]
+        if scores is None or scores.wordings is None or not fitting:
+            raise InputError(f"{proposal.question!r} names nothing in the KB that could have {row['relation']!r}")
+        best = proposal.readings[min(fitting, key=lambda i: (proposal.readings[i].standing, -scores.readings[1 + i]))]
+        return cls(proposal.question, best.edge, scores.wordings[best.mention])
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """A pipeline's examples. Those whose cosine with a question is above `threshold` vote on its readings."""
+
+    examples: Sequence[Example]
+    threshold: float
+
+    @cached_property
+    def _arrays(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        return np.stack([own.wording for own in self.examples]), np.array([own.edge for own in self.examples])
+
+    def apply(self, proposal: Proposal, scores: Scores) -> NDArray[np.float32]:
+        """The question's logits, with the reading that wins the vote raised."""
+        logits, (wordings, edges) = scores.readings, self._arrays
+        if scores.wordings is None:
+            return logits
+        mentions, asked, standings = np.array(proposal.readings).T
+        cosines = (scores.wordings @ wordings.T)[mentions]
+        usable = (standings != Standing.FOREIGN) & (logits[1:] > IMPOSSIBLE)
+        voting = (cosines > self.threshold) & (asked[:, None] == edges) & usable[:, None]
+        if (same := voting & (cosines > _SAME)).any():
+            voting = same
+        if not voting.any():
+            return logits
+        slots, similar = torch.from_numpy(voting.nonzero()[0]), torch.from_numpy(cosines[voting])
+        winner = int(vote(similar, slots, torch.ones_like(slots), (1, len(asked)), NEIGHBOURS).shares.argmax())
+        # At the threshold an example only weighs against "none of these". The closer, the more it outweighs any rival.
+        closeness = min(1.0, (cosines[winner, voting[winner]].max() - self.threshold) / (_SAME - self.threshold))
+        rival = np.logaddexp.reduce(np.delete(logits, 1 + winner))
+        raised = logits.copy()
+        raised[1 + winner] = np.logaddexp(
+            logits[1 + winner], logits[0] + closeness * (rival - logits[0]) + _LEAD * closeness
+        )
+        return raised
