@@ -90,7 +90,7 @@ def describe(result: Result, kb: KnowledgeBase) -> list[str]:
     tied = status == "ambiguous"
     for other in alternatives[: _SHOWN if tied else 1]:
         details = [f"{name}: {_short(', '.join(values))}" for name, values in other["details"].items()]
-        source = "; ".join([*details, *other["sources"][:1]])
+        source = "; ".join([*details, listed(other["sources"], MAX_PREVIEW)])
         lines.append(f"{'' if tied else 'nearest: '}{statement(other, kb)}  ({source})")
     if tied and len(alternatives) > _SHOWN:
         lines.append(_more(alternatives, MAX_NAMESAKES))
