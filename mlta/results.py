@@ -166,10 +166,11 @@ def _namesakes(proposal: Proposal, reading: Reading) -> list[Ints]:
     kb, holders = proposal.kb, proposal.holders(reading)
     if len(holders) == 1:
         return [holders]
-    # "Sales" and "sales" in one column are one value.
+    # "Sales" and "sales" in one column are one value, also where one of them is a row's name.
     spelled = set(kb.names.take(holders[: MAX_NAMESAKES + 1].tolist()))
     names = {" ".join(name.casefold().split()) for name in spelled}
-    if len(names) == 1 and len(spelled) == len(holders) and not is_subject(kb, holders):
+    one_name = len(names) == 1 and len(spelled) == len(holders)
+    if one_name and sum(is_subject(kb, node) for node in holders[:, None]) <= 1:
         return [holders]
     first = set(kb.targets(int(holders[0]), reading.edge).tolist())
     if all(set(kb.targets(node, reading.edge).tolist()) == first for node in holders[1:].tolist()):

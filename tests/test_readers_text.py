@@ -3,6 +3,7 @@ import gzip
 import lzma
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from test_readers_support import read, write
@@ -17,6 +18,15 @@ from mlta.knowledge.readers.sources import read_sources
 def test_encodings_and_line_ends(tmp_path, encoding, end):
     lines = ["where was Zoë born", "", "who pays 5 €"]
     assert list(read_lines(write(tmp_path, "q.txt", end.join([*lines, ""]).encode(encoding)))) == lines
+
+
+def test_a_guess_at_a_legacy_encoding_is_shown_once(tmp_path, caplog):
+    path = write(tmp_path, "kb.csv", "Name,Town\nMichał,Gdańsk\n".encode("cp1250"))
+    assert read(path, encoding="cp1250").facts == {("Michał", "Town", "Gdańsk")}
+    assert not caplog.messages
+    read(path)
+    (message,) = caplog.messages
+    assert "Windows-1252, as in 'Micha³'" in message and "--encoding" in message
 
 
 def test_utf8_after_a_long_ascii_start(tmp_path):
@@ -55,6 +65,11 @@ def test_import_is_light():
     heavy = "{'torch', 'pandas', 'datasets', 'openpyxl', 'pyoxigraph'}"
     code = f"import sys, mlta.knowledge.readers.sources; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_opening_a_kb_loads_no_reader_or_builder():
+    code = "import sys, mlta; mlta.KnowledgeBase(sys.argv[1]); assert not {'pyarrow', 'duckdb'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code, Path(__file__).parent / "stored" / "kb-format-1"], check=True)
 
 
 @pytest.mark.parametrize(

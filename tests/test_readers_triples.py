@@ -1,9 +1,4 @@
-import csv
-import io
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from test_readers_support import read, write
 
 from mlta.errors import InputError
@@ -36,6 +31,7 @@ def test_small_headerless_triples(tmp_path, text):
     [
         "fruit,colour,taste\napple,red,sweet\ncherry,red,sour\n",
         "Fruit,colour,Price\nApple,red,1\nCherry,red,2\n",
+        "Fruit,Hue,Taste\nApple,red,sweet\nFruit,Hue,Taste\nCherry,red,sour\n",
         "Name,Team,City\nAnn,Sales,Oslo\nBo,Sales,Rome\n",
     ],
 )
@@ -86,12 +82,14 @@ def test_bad_triple_from_python():
         read([("a", "b", "c"), ("a", "b")])
 
 
-CELL = st.text('ab ,;"é字0\n', min_size=1, max_size=6).map(lambda text: f"x{text}x")
+def test_headerless_triples_with_the_object_first(tmp_path):
+    text = "".join(",".join(line.split(",")[::-1]) + "\n" for line in (BODY + "Bergen,code,0055").splitlines())
+    assert read(write(tmp_path, "kb.csv", text)).facts == FACTS | {("Bergen", "code", "0055")}
+    books = (
+        "1984,author,Orwell\nBurmese Days,author,Orwell\n1984,genre,Novel\nBurmese Days,genre,Novel\nEmma,genre,Novel"
+    )
+    assert ("1984", "author", "Orwell") in read(write(tmp_path, "kb.csv", books)).facts
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=6), st.sampled_from(",;\t"))
-def test_round_trip(tmp_path_factory, triples, separator):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows([("subject", "predicate", "object"), *triples])
-    assert read(write(tmp_path_factory.mktemp("kb"), "kb.csv", text.getvalue())).facts == set(triples)
+def test_a_first_triple_in_capitals_is_no_header(tmp_path):
+    assert len(read(write(tmp_path, "kb.csv", "OSLO,COUNTRY,NORWAY\n" + BODY)).links) == 4

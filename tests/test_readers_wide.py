@@ -59,6 +59,23 @@ def test_missing_header(tmp_path):
     assert read(path, header=False).values("Ann", "column 2") == {"31"}
 
 
+@pytest.mark.parametrize("units", [",kg,m2", "Unit,(kg),[m2]", "-,kg,"])
+def test_a_row_of_units_is_no_thing(tmp_path, units):
+    result = read(write(tmp_path, "kb.csv", f"Name,Mass,Area\n{units}\nAnn,3,1\nBo,4.5,\n"))
+    assert result.facts == {("Ann", "Mass", "3"), ("Ann", "Area", "1"), ("Bo", "Mass", "4.5")}
+    assert "units on line 2" in result.said
+
+
+@pytest.mark.parametrize("first", ["Cy,n/a,n/a", ",7,", ",kg,red", "(untitled),,", "Unit,,"])
+def test_a_first_row_that_only_looks_like_units_stays(tmp_path, first):
+    assert "3 rows" in read(write(tmp_path, "kb.csv", f"Name,Mass,Hue\n{first}\nAnn,3,red\nBo,4,tan\n")).said
+
+
+def test_half_a_character_becomes_a_question_mark(tmp_path):
+    assert read([{"name": "Ann", "a\ud800": "b\ud800"}]).facts == read([("Ann", "a\ud800", "b\ud800")]).facts
+    assert read(table(tmp_path, ("Name", "Kit"), ("Ann", "['a', '\\ud800']"))).values("Ann", "Kit") == {"a", "?"}
+
+
 def test_unquoted_separator(tmp_path):
     text = "Name,Age,City\nAnn,3,Oslo\nBo,4,1 Via Roma, Rome, Lazio, Italy, EU\nCy,5,Bern\nDi,6,Graz"
     with pytest.raises(InputError, match="line 3"):

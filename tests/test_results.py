@@ -127,3 +127,11 @@ def test_a_question_beyond_one_fact_gets_no_answer(ask, question, relation, inve
 )
 def test_questions_that_only_look_like_it_are_answered(ask, question, relation, answer):
     assert ask(question, relation, about="Ashby")["answers"] == [answer]
+
+
+def test_a_name_in_another_case_points_to_the_same_thing():
+    kb = KnowledgeBase.load([("Ann", "boss", "Bo Lund"), ("Cy", "boss", "BO  LUND"), ("Bo Lund", "desk", "3")])
+    proposal = Proposer(kb, "forgiving")("who reports to bo lund")
+    scores = [0, *(10 * (own.edge == kb.edge("boss", True)) for own in proposal.readings)]
+    result = decide(proposal, np.array(scores, float), 0.5)
+    assert (result["subject"], result["answers"]) == ("Bo Lund", ["Ann", "Cy"])

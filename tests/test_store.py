@@ -49,6 +49,16 @@ def test_freebase_ids_stay_apart_from_names(tmp_path):
     assert names(kb.follow("/m/01", "/a/b/c")) == ["Twin", "/m/03"]
 
 
+def test_spellings_of_a_relation_are_one_but_symbols_and_iris_are_not(tmp_path):
+    spellings = ["Twin town", "twin_town", "ＴＷＩＮ  TOWN"]
+    kb = KnowledgeBase.load([("Oslo", relation, f"T{n}") for n, relation in enumerate([*spellings, "T", "t"])])
+    assert kb.relations == ["Twin town", "T", "t"]
+    assert [names(kb.follow("Oslo", relation)) for relation in spellings] == [["T0", "T1", "T2"]] * 3
+    assert "'twin_town' as 'Twin town'" in kb.understood[-1]
+    (tmp_path / "kb.nt").write_text('<a:x> <a:birthPlace> "1" .\n<a:x> <a:birthplace> "2" .\n')
+    assert names(KnowledgeBase.load(tmp_path / "kb.nt").follow("a:x", "a:birthPlace")) == ["1"]
+
+
 def test_a_file_is_indexed_once_and_again_when_it_changes(source):
     def version():
         return json.loads((KnowledgeBase.load(source).folder / "kb.json").read_text())["data"]

@@ -20,6 +20,7 @@ from mlta.knowledge.text import digests
 from mlta.knowledge.value_kinds import kind_of
 
 _BATCH = 1 << 18
+_MEMORY = "2GB"
 _SAMPLE = 100
 """How many holders of an edge tell its companions and its kind of value."""
 _COMPANIONS = 96
@@ -58,7 +59,7 @@ def build(records: Iterable[Record], data: Path) -> dict[str, Any]:
     scratch = data / "scratch"
     scratch.mkdir()
     try:
-        with duckdb.connect(config={"memory_limit": "2GB", "temp_directory": str(scratch)}) as db:
+        with duckdb.connect(config={"memory_limit": _MEMORY, "temp_directory": str(scratch)}) as db:
             db.execute("SET enable_progress_bar = false")
             manifest = _load(db, records)
             db.execute(_NUMBERING)

@@ -39,7 +39,7 @@ def name_keys(name: str) -> tuple[dict[str, int], list[str]]:
     count = len(chunks)
     if count == 1:
         return keys, words
-    pieces = [key_of(chunk) for chunk in chunks]
+    pieces = words if len(words) == count else list(map(key_of, chunks))
     if pieces[0] in _ARTICLES and not FUNCTION_WORDS.issuperset(pieces):
         keys[key_of(pieces[1:])] = 0
     if count > _MAX_CHUNKS:
@@ -60,7 +60,7 @@ def name_keys(name: str) -> tuple[dict[str, int], list[str]]:
 
 
 def _tells_enough(key: str) -> bool:
-    return len(key) >= (2 if is_unspaced(key) else 3) and any(map(str.isalpha, key))
+    return (len(key) >= 3 or (len(key) == 2 and is_unspaced(key))) and (key.isalpha() or any(map(str.isalpha, key)))
 
 
 def can_be_misspelt(word: str) -> bool:

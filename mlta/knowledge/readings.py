@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,10 @@ class Reading(NamedTuple):
     standing: Standing
 
 
+_reading = lru_cache(maxsize=1 << 17)(Reading)
+"""Looking a reading up takes a third of the time of making it, and leaves the garbage collector less to do."""
+
+
 @dataclass(frozen=True)
 class Proposal:
     """A question with its mentions and readings."""
@@ -51,18 +55,19 @@ class Proposal:
 
     def row(self, evidence: str = "none") -> dict[str, Any]:
         """The readings as a row for the processor. `evidence` is the processor's own setting."""
-        edges = [reading.edge for reading in self.readings]
+        mentions, edges, standings = zip(*self.readings, strict=True) if self.readings else ((), (), ())
+        labels = self.kb.relation_labels
         notes = {"kind": self.kb.edge_kinds, "example": self.kb.edge_examples}.get(evidence)
         return {
             "question": self.question,
             "subject_candidates": [self.typed(mention) for mention in self.mentions],
             "subject_spans": [(mention.start, mention.end) for mention in self.mentions],
             "subject_matches": [int(mention.match) for mention in self.mentions],
-            "relation_candidates": [self.kb.relation_labels[edge >> 1] for edge in edges],
-            "reading_subjects": [reading.mention for reading in self.readings],
-            "reading_inverse": [bool(edge & 1) for edge in edges],
-            "reading_standings": [int(reading.standing) for reading in self.readings],
-            "reading_evidence": [notes[edge] if notes else "" for edge in edges],
+            "relation_candidates": [labels[edge >> 1] for edge in edges],
+            "reading_subjects": list(mentions),
+            "reading_inverse": [edge & 1 == 1 for edge in edges],
+            "reading_standings": list(map(int, standings)),
+            "reading_evidence": [notes[edge] for edge in edges] if notes else [""] * len(edges),
         }
 
 
@@ -82,7 +87,7 @@ class Proposer:
             raise ValueError(f"rule must be 'words', 'paper' or 'forgiving', not {rule!r}.")
         self.kb, self.rule, self.is_word = kb, rule, lru_cache(maxsize=1 << 16)(is_word)
         self._rivals = lru_cache(maxsize=4096)(self._shortlist)
-        self._readings = lru_cache(maxsize=4096)(self._all_readings)
+        self._labels = [(label.casefold(), way) for label in kb.relation_labels for way in (0, 1)]  # by edge
         # The edges of each direction, those with the most holders first.
         self._commonest = [2 * np.argsort(-kb.edge_holders[way::2], kind="stable") + way for way in (0, 1)]
 
@@ -99,14 +104,12 @@ class Proposer:
                 break
             own = tuple(sorted(edge for edge in self.kb.edge_set(mention.nodes) if forgiving or edge % 2 == 0))
             if own or forgiving:
-                readings += self._readings(len(mentions), own, self._echoes(mention, own))
+                echoes, number = self._echoes(mention, own), repeat(len(mentions))
+                readings += map(_reading, number, filterfalse(echoes.__contains__, own), repeat(Standing.STORED))
+                if forgiving:
+                    readings += map(_reading, number, *self._rivals(own))
                 mentions.append(mention)
         return Proposal(self.kb, question, mentions, readings)
-
-    def _all_readings(self, mention: int, edges: tuple[int, ...], echoes: tuple[int, ...]) -> list[Reading]:
-        stored = [Reading(mention, edge, Standing.STORED) for edge in edges if edge not in echoes]
-        rivals = self._rivals(edges) if self.rule == "forgiving" else []
-        return stored + [Reading(mention, *rival) for rival in rivals]
 
     def _echoes(self, mention: Mention, edges: tuple[int, ...]) -> tuple[int, ...]:
         """The edges that only give back the mention, as a thing's code or alias does when it is named by that."""
@@ -120,8 +123,8 @@ class Proposer:
             if edge % 2 == 0 and after == edge + 1 and all(both.issuperset(kb.targets(n, edge).data) for n in both)
         )
 
-    def _shortlist(self, edges: tuple[int, ...]) -> list[tuple[int, Standing]]:
-        """The edges that a thing with these edges lacks, those of the most similar things first."""
+    def _shortlist(self, edges: tuple[int, ...]) -> tuple[list[int], list[Standing]]:
+        """The edges that a thing with these edges lacks and their standings, those of similar things first."""
         kb, own = self.kb, np.array(edges, np.int32)
         together = np.bincount(kb.companions(own), minlength=len(kb.edge_holders))
         possible = together > 0
@@ -131,12 +134,10 @@ class Proposer:
         possible[own] = False
         (rivals,) = possible.nonzero()
         rivals = rivals[np.lexsort((-kb.edge_holders[rivals], -together[rivals]))[:MAX_RIVALS]]
-        taken = {(kb.relation_labels[edge >> 1].casefold(), edge & 1) for edge in edges}
-        return [
-            (edge, Standing.ABSENT if 2 * times >= max(1, len(edges)) else Standing.FOREIGN)
-            for edge, times in zip(rivals.tolist(), together[rivals].tolist(), strict=True)
-            if (kb.relation_labels[edge >> 1].casefold(), edge & 1) not in taken
-        ]
+        taken = set(map(self._labels.__getitem__, edges))
+        kept = [edge for edge in rivals.tolist() if self._labels[edge] not in taken]
+        half, absent, foreign = max(1, len(edges)) / 2, Standing.ABSENT, Standing.FOREIGN
+        return kept, [absent if times >= half else foreign for times in together[kept].tolist()]
 
     def _substrings(self, question: str) -> list[Mention]:
         kb, lowered = self.kb, question.lower()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +57,9 @@ def split(text: str) -> list[Word]:
 
 def folded(text: str) -> list[str]:
     """The same words without their places."""
-    return _ASCII_WORD.findall(text.lower()) if text.isascii() else [_fold(word) for word in _WORD.findall(text)]
+    if not text.isascii():
+        return [_fold(word) for word in _WORD.findall(text)]
+    return [text.lower()] if text.isalnum() else _ASCII_WORD.findall(text.lower())
 
 
 def split_camel_case(text: str) -> str:
@@ -79,14 +81,12 @@ def relation_key(relation: str) -> str:
 
 def join(key: str, word: str) -> str:
     """Add a word to a key. Spacing does not count, except between digits: 3.10 is not 31.0."""
-    return f"{key}.{word}" if key[-1:].isdigit() and word[:1].isdigit() else key + word
+    return f"{key}.{word}" if word[:1].isdigit() and key[-1:].isdigit() else key + word
 
 
 def key_of(words: Sequence[str]) -> str:
-    key = ""
-    for word in words:
-        key = join(key, word)
-    return key
+    key = "".join(words)
+    return key if key.isalpha() else reduce(join, words, "")
 
 
 def digests(keys: Sequence[str]) -> NDArray[np.uint64]:

@@ -124,6 +124,9 @@ def _is_triple(table: Table, columns: list[int]) -> bool:
     first = table.head[0][1]
     if not relations or _share_numbers(relations) > 0.2 or words.plain(text_at(first, subject)) in words.NAME:
         return False
+    below = [row for row in table.head if row[1] != first]  # A header may come again as a whole.
+    if all(text_at(first, c).casefold() in map(str.casefold, _column(below, c)) for c in (subject, relation)):
+        return True
     repeats = len(set(relations)) < len(relations)
     if repeats and _data_in_first_row(table.head) and not words.is_number(relations[0]):
         return relations[0] in relations[1:] or len(set(subjects)) < len(subjects) or _share_compound(relations) > 0.5

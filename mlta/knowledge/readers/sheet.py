@@ -16,7 +16,8 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _FOOTER = 8  # rows at most
-_NO_UNIT = re.compile(r"(units?|einheit):?|[-–—]*|\(.*\)|\[.*\]", re.IGNORECASE)
+_UNIT = re.compile(r"\D{1,20}|\D{0,20}[^\W\d]\^?-?[23][)\]]?")  # kg, (%), m/s2
+_NO_UNIT = re.compile(r"(units?|einheit):?|[-–—]+", re.IGNORECASE)
 MAX_COLUMNS = 16_384
 MAX_CELLS = 50_000_000
 
@@ -109,10 +110,10 @@ def _drop_units(table: Table, rows: list[Row]) -> None:
 
     def is_unit(column: int) -> bool:
         text, texts = text_at(cells, column), [text for _, other in below if (text := text_at(other, column))]
-        return len(text) <= 20 and not text[0].isdigit() and sum(map(words.is_number, texts)) > 0.8 * len(texts)
+        return _UNIT.fullmatch(text) is not None and sum(map(words.is_number, texts)) > 0.8 * len(texts)
 
     units = [column for column in filled(cells) if not _NO_UNIT.fullmatch(text_at(cells, column))]
-    if 0 not in units and all(map(is_unit, units)) and not any(words.is_number(text_at(cells, c)) for c in units):
+    if units and 0 not in units and all(map(is_unit, units)):
         table.notes.append(f"the units on line {line} skipped")
         del rows[0]
 
