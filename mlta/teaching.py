@@ -18,7 +18,11 @@ from mlta.user_tables import Row, find_edges
 NEIGHBOURS = 3
 _SAME = 0.995
 """Above this cosine a question is the example itself, about another thing at most."""
-_LEAD = 4.0
+_LEAD = 5.0
+"""Such an example puts its reading this far ahead of all others."""
+_WEIGHT, _DEFERENCE = 15.0, 0.6
+"""Any other adds up to `_WEIGHT`, by how far its cosine is from the threshold towards 1. The first `_DEFERENCE` of
+that way counts for nothing where the model is certain of another reading, so that other columns keep their questions."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,11 @@ class Lessons:
             return logits
         slots, similar = torch.from_numpy(voting.nonzero()[0]), torch.from_numpy(cosines[voting])
         winner = int(vote(similar, slots, torch.ones_like(slots), (1, len(asked)), NEIGHBOURS).shares.argmax())
-        # At the threshold an example only weighs against "none of these". The closer, the more it outweighs any rival.
-        closeness = min(1.0, (cosines[winner, voting[winner]].max() - self.threshold) / (_SAME - self.threshold))
-        rival = np.logaddexp.reduce(np.delete(logits, 1 + winner))
-        raised = logits.copy()
-        raised[1 + winner] = np.logaddexp(
-            logits[1 + winner], logits[0] + closeness * (rival - logits[0]) + _LEAD * closeness
-        )
+        rivals, raised = np.delete(logits, 1 + winner), logits.copy()
+        if same.any():
+            raised[1 + winner] = max(logits[1 + winner], np.logaddexp.reduce(rivals) + _LEAD)
+        else:
+            closeness = (cosines[winner, voting[winner]].max() - self.threshold) / (1 - self.threshold)
+            certainty = np.exp(rivals[1:].max(initial=IMPOSSIBLE) - np.logaddexp.reduce(logits))
+            raised[1 + winner] += _WEIGHT * max(0, closeness - _DEFERENCE * certainty)
         return raised

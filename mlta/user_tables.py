@@ -25,12 +25,12 @@ def read_table(source: str | os.PathLike[str], options: ReadOptions | None = Non
 
 def _rows(path: Path, options: ReadOptions) -> Iterator[Row]:
     from mlta.knowledge.readers.formats import file_format
-    from mlta.knowledge.readers.sources import _grids
+    from mlta.knowledge.readers.sources import read_grids
     from mlta.knowledge.readers.table import filled, text_at, values
     from mlta.knowledge.readers.text import check_exists
 
     check_exists(path)
-    for grid in _grids(path, str(path), file_format(path, options.encoding), options):
+    for grid in read_grids(path, str(path), file_format(path, options.encoding), options):
         header = [_heading(name) for name in grid.header or ()]
         for line, cells in grid.rest:
             texts = [text_at(cells, column) for column in range(len(cells))]

@@ -9,8 +9,8 @@ from mlta.user_tables import Row
 
 REFUSED = 0.75
 """The share of unanswerable questions that the threshold alone must stop. Linking and the rules stop more."""
-_CAPTURED = 0.02
-"""The share of such pairs that may pass the threshold for taught examples."""
+_CAPTURED = 0.1
+"""The share of such pairs that pass the threshold for taught examples, where a vote is still faint."""
 _MOST_QUESTIONS = 1500
 
 
@@ -47,4 +47,4 @@ def example_similarity(scorer: Scorer, rows: list[Row]) -> float:
     rivals = np.array([[other in pool for other in asked] for pool in pools], bool)
     if rivals.sum() < 1 / _CAPTURED:
         return float(scorer.model.config.example_similarity)
-    return round(float(np.clip(np.quantile((wordings @ wordings.T)[rivals], 1 - _CAPTURED), 0.5, 0.98)), 2)
+    return round(float(np.clip(np.quantile((wordings @ wordings.T)[rivals], 1 - _CAPTURED), 0.3, 0.98)), 2)

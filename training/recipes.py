@@ -141,10 +141,10 @@ RECIPES = {
     ),
     "matchpyramid": Recipe(
         "instance",
-        config={"lstm_size": 128, "dropout": 0.2, "word_dropout": 0.05, "min_confidence": 0.3},
+        config={"lstm_size": 128, "dropout": 0.2, "word_dropout": 0.05, "neighbours": 1, "min_confidence": 0.3},
         arguments={
             "per_device_train_batch_size": 128,
-            "num_train_epochs": 4,
+            "num_train_epochs": 5,
             "learning_rate": 5e-3,
             "warmup_steps": 0.04,
             "adam_beta2": 0.98,

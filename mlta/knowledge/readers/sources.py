@@ -66,7 +66,7 @@ def _open_files(paths: list[Path], options: ReadOptions) -> tuple[list[Iterator[
         elif format_ in _FREEBASE:
             graphs.append(_FREEBASE[format_](path, source, options.encoding))
         else:
-            tables += _laid_out(source, _grids(path, source, format_, options), options)
+            tables += _laid_out(source, read_grids(path, source, format_, options), options)
     if rdf_files:
         from mlta.knowledge.readers.rdf import read_rdf
 
@@ -74,7 +74,8 @@ def _open_files(paths: list[Path], options: ReadOptions) -> tuple[list[Iterator[
     return graphs, tables
 
 
-def _grids(path: Path, source: str, format_: str, options: ReadOptions) -> list[Grid]:
+def read_grids(path: Path, source: str, format_: str, options: ReadOptions) -> list[Grid]:
+    """The tables of a file, as they come."""
     if format_ == "excel":
         from mlta.knowledge.readers.excel import read_workbook
 
