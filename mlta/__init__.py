@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from mlta.training.loaders import load_questions as load_questions
     from mlta.training.loaders import load_relation_detection as load_relation_detection
     from mlta.training.loaders import load_simplequestions as load_simplequestions
+    from mlta.training.metrics import METRIC_PATH as METRIC_PATH
     from mlta.training.metrics import compute_metrics as compute_metrics
+    from mlta.training.qa_metric import KnowledgeBaseQAMetric as KnowledgeBaseQAMetric
     from mlta.training.vocabulary import extend_vocabularies as extend_vocabularies
 
 # Each name is imported on first use.
@@ -55,7 +57,8 @@ _MODULES = {
         "load_relation_detection",
         "load_simplequestions",
     ),
-    "training.metrics": ("compute_metrics",),
+    "training.metrics": ("METRIC_PATH", "compute_metrics"),
+    "training.qa_metric": ("KnowledgeBaseQAMetric",),
     "training.vocabulary": ("extend_vocabularies",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

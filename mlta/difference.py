@@ -41,6 +41,9 @@ def from_base(base: Path, config: MltaConfig, evidence: str) -> tuple[MltaForKno
     model = MltaForKnowledgeBaseQA(config)
     model.get_submodule("encoder.model").load_state_dict(AutoModel.from_pretrained(base).state_dict())
     tokenizer = AutoTokenizer.from_pretrained(base)
+    for name in ("pad_token_id", "bos_token_id", "eos_token_id"):
+        if (token := getattr(tokenizer, name)) is not None:
+            setattr(config, name, token)
     return model, MltaProcessor(tokenizer, evidence=evidence, encode_names=bool(config.linking_pooling))
 
 

@@ -6,11 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
+import torch
+from torch.utils.data import Dataset
 from transformers import Pipeline
 
 from mlta.answering import Answerer
 from mlta.errors import InputError
+from mlta.hub import Shareable
 from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.knowledge.folder import MANIFEST
 from mlta.limits import CHUNK
 from mlta.results import Result
 from mlta.scoring import scorer_for
@@ -22,9 +26,10 @@ if TYPE_CHECKING:
 
 TASK = "knowledge-base-qa"
 Examples = str | os.PathLike[str] | Iterable[Any]
+_IMPORTING_PROCESS = os.getpid()
 
 
-class KnowledgeBaseQAPipeline(Pipeline):
+class KnowledgeBaseQAPipeline(Shareable, Pipeline):
     """Answers one-fact questions over a knowledge base.
 
     A question gives a dict, a list or dataset of them gives a list, and a generator gives a generator. A question
@@ -46,10 +51,20 @@ class KnowledgeBaseQAPipeline(Pipeline):
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
-        self.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
-        self.answerer = Answerer(scorer_for(self.model, self.processor), self.knowledge_base)
+        if self.processor is None:
+            raise InputError("This pipeline needs the model's processor. Pass processor=...")
+        self.processor.check_fits(self.model.config.to_dict())
+        if isinstance(kwargs.get("device"), str | torch.device):  # Under a launcher, the stock pipeline ignores it.
+            self.device = self.model.to(kwargs["device"]).device
+        self._open(knowledge_base, read_options)
         if examples is not None:
             self.teach(examples)
+
+    def _open(self, knowledge_base: Any, read_options: ReadOptions | None) -> None:
+        self.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
+        self.answerer = Answerer(scorer_for(self.model, self.processor), self.knowledge_base)
+        # `datasets.map` keys its cache by the pickled pipeline, in which the KB is only a path.
+        self._manifest = (self.knowledge_base.folder / MANIFEST).read_bytes()
 
     def teach(self, examples: Examples) -> None:
         """Add examples, which take effect at once: a file, or rows of `question`, `relation` and maybe `inverse`."""
@@ -69,8 +84,7 @@ class KnowledgeBaseQAPipeline(Pipeline):
     def with_knowledge_base(self, knowledge_base: Any, read_options: ReadOptions | None = None) -> Self:
         """A pipeline over another KB, without examples, that shares this one's model."""
         other = copy.copy(self)
-        other.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
-        other.answerer = Answerer(scorer_for(self.model, self.processor), other.knowledge_base)
+        other._open(knowledge_base, read_options)
         return other
 
     def explain(self, question: str) -> "Explanation":
@@ -92,6 +106,10 @@ class KnowledgeBaseQAPipeline(Pipeline):
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:  # type: ignore[override]
         # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.
+        if os.getpid() != _IMPORTING_PROCESS:  # A forked worker would wait for its parent's threads for ever.
+            torch.set_num_threads(1)
+        if isinstance(inputs, Dataset) and not isinstance(inputs, Iterable):
+            inputs = list(map(inputs.__getitem__, range(len(inputs))))  # type: ignore[arg-type]
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return next(self._stream([inputs], 1, options))
         inputs = _records(inputs)
@@ -116,12 +134,6 @@ class KnowledgeBaseQAPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[Result]:
         return self.answerer.decide(**model_outputs, **options)
-
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        """Save the model and its processor. The KB is not part of a checkpoint."""
-        self.model.save_pretrained(save_directory, **kwargs)
-        processor: Any = self.processor
-        processor.save_pretrained(save_directory)
 
 
 def _records(rows: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from mlta.errors import InputError
+from mlta.hub import Shareable
 from mlta.knowledge.text import locate
 from mlta.limits import check_question
 from mlta.scoring import scorer_for
@@ -19,7 +20,7 @@ class Ranked(TypedDict):
     confidence: float
 
 
-class RelationClassifier:
+class RelationClassifier(Shareable):
     """A checkpoint of either family (a shipped name, a folder or a Hub id) as a relation classifier."""
 
     def __init__(self, model: str | os.PathLike[str]) -> None:
@@ -46,11 +47,6 @@ class RelationClassifier:
                 raise InputError(f"An example needs 'question', 'mention' and 'relation', unlike {row!r}.")
             rows.append({**row, "mention": _span(row.get("question"), row.get("mention", "<e>"))})
         self._instances("To add examples").add_examples(rows)
-
-    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Save the model, and the processor with its pool."""
-        self.model.save_pretrained(folder)
-        self.processor.save_pretrained(folder)
 
     def _instances(self, purpose: str) -> MatchPyramidProcessor:
         if not isinstance(self.processor, MatchPyramidProcessor):

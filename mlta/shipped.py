@@ -1,5 +1,6 @@
 """The checkpoints inside the package, and loading a model by name."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from typing import Any
 
 import xxhash
 from filelock import FileLock
-from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
 from mlta import difference
@@ -23,6 +23,7 @@ FAMILIES: dict[str, tuple[Any, Any]] = {
     "mlta": (MltaForKnowledgeBaseQA, MltaProcessor),
     "matchpyramid": (MatchPyramidForRelationClassification, MatchPyramidProcessor),
 }
+_NOT_SHIPPED = ("auto_map", "training_run")
 
 
 def checkpoint(name: str) -> str:
@@ -32,16 +33,35 @@ def checkpoint(name: str) -> str:
     return str(_unpacked(PACKAGE / "checkpoints" / name))
 
 
-def _unpacked(packed: Path) -> Path:
-    """An ordinary checkpoint: the folder itself or, if it holds a difference, the model built from that."""
+def name_of(folder: str) -> str | None:
+    """The name of the shipped checkpoint that lies in this folder, if one does."""
+    return next((name for name in SHIPPED if Path(folder) == _home(PACKAGE / "checkpoints" / name)), None)
+
+
+def strip(packed: Path) -> None:
+    """Remove what a checkpoint inside the package does not need: its copy of the code, and the record of its run."""
+    for path in packed.glob("*.py"):
+        path.unlink()
+    for path in packed.glob("*config.json"):
+        kept = {key: own for key, own in json.loads(path.read_bytes()).items() if key not in _NOT_SHIPPED}
+        path.write_text(json.dumps(kept, indent=2) + "\n")
+
+
+def _home(packed: Path) -> Path:
+    """Where the ordinary checkpoint lies: in the folder itself or, if that holds a difference, in the cache."""
     if not (packed / difference.WEIGHTS).exists():
         return packed
     content = b"".join((packed / name).read_bytes() for name in (difference.WEIGHTS, difference.BASE, "config.json"))
-    models = cache_folder("models")
-    folder = models / xxhash.xxh3_128_hexdigest(content)
+    return cache_folder("models") / xxhash.xxh3_128_hexdigest(content)
+
+
+def _unpacked(packed: Path) -> Path:
+    """The ordinary checkpoint, built on first use if it is stored as a difference."""
+    if (folder := _home(packed)) == packed:
+        return packed
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=models) as scratch:
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 difference.assemble(packed, Path(scratch, "model"))
                 Path(scratch, "model").rename(folder)
     return folder
@@ -73,5 +93,5 @@ def load(model: str | os.PathLike[str]) -> tuple[Any, Any]:
 def _loading(model: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except Exception as error:  # For a damaged file, tokenizers raises a bare Exception.
         raise InputError(f"The model {os.fspath(model)!r} could not be loaded: {error}") from error

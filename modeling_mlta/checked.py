@@ -1,7 +1,7 @@
 """What both model families share: configs that check their values, and models that load whole or not at all."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import torch
 from torch import Tensor, nn
@@ -25,12 +25,15 @@ class CheckedConfig(PreTrainedConfig):
         example_similarity: The cosine above which an example taught to a pipeline votes on a question.
     """
 
+    _auto_class: ClassVar[str | None] = "AutoConfig"
+
     temperature: float = 1.0
     min_confidence: float = 0.5
     example_similarity: float = 0.9
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
+        kwargs.setdefault("pad_token_id", 0)  # That of this package's tokenizers, which Trainer compares it with.
         super().__post_init__(**kwargs)  # type: ignore[no-untyped-call]
         self.check()
 
@@ -68,8 +71,9 @@ class CheckedConfig(PreTrainedConfig):
 
 
 class CheckedModel(PreTrainedModel):
-    """Loads as fp32, and refuses a checkpoint that lacks a weight."""
+    """Loads as fp32, refuses weights that do not fit its config, is saved with its code and is pushed privately."""
 
+    _auto_class: Any = "AutoModel"
     accepts_loss_kwargs = False
     _supports_sdpa = True
 
@@ -87,8 +91,25 @@ class CheckedModel(PreTrainedModel):
         loaded: Any = super().from_pretrained(*args, output_loading_info=True, **kwargs)
         if missing := loaded[1]["missing_keys"]:
             raise OSError(f"The checkpoint lacks weights that its config needs: {', '.join(sorted(missing))}.")
+        if unused := loaded[1]["unexpected_keys"]:
+            raise OSError(f"The checkpoint has {len(unused)} weights that its config has no place for: {min(unused)}.")
         model: Self = loaded if wants_report else loaded[0]
         return model
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        if kwargs.get("push_to_hub"):
+            kwargs["private"] = kwargs.get("private") is not False
+        super().save_pretrained(*args, **kwargs)
+
+    def push_to_hub(self, *args: Any, private: bool | None = None, **kwargs: Any) -> Any:
+        """Upload the model, without its processor. A new repository is private unless `private` is False."""
+        return super().push_to_hub(*args, private=private is not False, **kwargs)
+
+    def _replicate_for_data_parallel(self) -> NoReturn:
+        raise RuntimeError(
+            "DataParallel cannot split this model's batches. Start the script with torchrun or `accelerate launch`, "
+            "or show it one GPU with CUDA_VISIBLE_DEVICES=0."
+        )
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import BatchFeature, ProcessorMixin
+from transformers import BatchFeature
 
 from .example_pool import ExamplePool
+from .processing_base import CheckedProcessor
 from .relation_text import relation_words
 from .rows import Row, find_names, pad
 from .tokenization_glove import ENTITY, GloveTokenizer
@@ -17,7 +18,7 @@ from .tokenization_glove import ENTITY, GloveTokenizer
 SHORTLIST = 24
 
 
-class MatchPyramidProcessor(ProcessorMixin):
+class MatchPyramidProcessor(CheckedProcessor):
     """Holds the tokenizer and the pool of labelled questions, and builds batches from rows.
 
     A row has `question` and, unless that holds `<e>` already, its `mention`: a text or a (start, end) span.

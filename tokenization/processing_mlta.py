@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import BatchFeature, ProcessorMixin
+from transformers import BatchFeature
 
+from .processing_base import CheckedProcessor
 from .relation_text import level_tokens, relation_phrase
 from .rows import Row, find_names, pad
 from .tokenization_character import CharacterTokenizer
@@ -24,7 +25,7 @@ Relation = tuple[str, bool, str]
 DICTIONARY_SIZES = {"relation": 8000, "word": 5000, "character": 150}
 
 
-class MltaProcessor(ProcessorMixin):
+class MltaProcessor(CheckedProcessor):
     """Holds the tokenizer and the relation vocabularies, and builds batches from rows.
 
     A row has `question`, `subject_candidates` (names) and `relation_candidates`. Alone, these mean that any subject

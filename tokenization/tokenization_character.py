@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, decoders, models, normalizers
-from transformers import PreTrainedTokenizerFast
+
+from .processing_base import OwnTokenizer
 
 PAD, UNKNOWN = "<pad>", "<unk>"
 
 
-class CharacterTokenizer(PreTrainedTokenizerFast):
+class CharacterTokenizer(OwnTokenizer):
     """Lower-cases text and splits it into characters. `from_texts` learns the vocabulary, in any script."""
 
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012

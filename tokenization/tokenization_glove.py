@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Self
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
-from transformers import PreTrainedTokenizerFast
+
+from .processing_base import OwnTokenizer
 
 PAD, UNKNOWN, ENTITY = "<pad>", "<unk>", "<e>"
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -15,7 +16,7 @@ _LETTER = rf"[\w&&[^{_UNSPACED}]]"
 _WORD = rf"{ENTITY}|n't\b|'(?:s|re|ve|d|ll|m)\b|{_LETTER}+(?=n't\b)|{_LETTER}+|[^\s?.!。]"
 
 
-class GloveTokenizer(PreTrainedTokenizerFast):
+class GloveTokenizer(OwnTokenizer):
     """Lower-cases text and splits it into words. `from_words` sets the vocabulary."""
 
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012

@@ -3,8 +3,10 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from transformers import TrainerCallback, TrainerState
 
 from mlta.tokenization import MatchPyramidProcessor, MltaProcessor
 from mlta.training.labelling import keep_readings, label, thinned
@@ -12,9 +14,12 @@ from mlta.training.negatives import HardNegatives
 from mlta.training.relation_detection import relation_row
 from mlta.user_tables import Row
 
+_UNSEEN = "unseen"
+"""As evidence, which the character model does not read, this sets a relation apart from its other uses in a batch."""
+
 
 @dataclass
-class MltaDataCollator:
+class MltaDataCollator(TrainerCallback):
     """Turns rows of candidate sets or of relation detection into a labelled batch, for either model family.
 
     Args:
@@ -24,7 +29,8 @@ class MltaDataCollator:
         max_negatives: The most rivals that such a pool has.
         refusal_share: The share of those rows whose right relation is withheld, to train "none of these".
         unseen_share: The share of their relations that are presented as if unseen in training.
-        seed: With the batch's questions, this fixes every draw, so a resumed run repeats them.
+        seed, epoch: With the question, these fix its draws, in whatever batch or process it is. Among Trainer's
+            callbacks, the collator follows the epoch by itself.
     """
 
     processor: MltaProcessor | MatchPyramidProcessor
@@ -33,25 +39,36 @@ class MltaDataCollator:
     refusal_share: float = 0.0
     unseen_share: float = 0.0
     seed: int = 0
+    epoch: int = 0
 
     def __call__(self, items: Sequence[Row | list[Row]]) -> dict[str, torch.Tensor]:
         """Each item is a row, or a list of rows that share their relations."""
         rows = [row for item in items for row in (item if isinstance(item, list) else [item])]
-        rng = random.Random(f"{self.seed}{[row['question'] for row in rows]}")
-        drawn = self.negatives is not None and "also_right" in rows[0]
-        if self.negatives is not None and drawn:
-            bare = rng.random() < self.unseen_share
-            rows = [self.draw(row, self.negatives, bare, rng) for row in rows]
-        elif rows[0].get("varied"):
-            rows = [self._vary(row, rng) for row in rows]
+        rows = list(map(self._drawn, rows))
         if isinstance(self.processor, MatchPyramidProcessor):
             return dict(self.processor([relation_row(row) for row in rows]))
-        batch = dict(self.processor([label(row) for row in rows]))
-        for level, (name, _) in enumerate(self.processor.vocabularies or ()):
-            if name == "relation" and drawn:
-                ids = batch["relation_input_ids"]
-                ids[torch.tensor([rng.random() < self.unseen_share for _ in ids], dtype=torch.bool), level, 0] = 0
+        batch, relations = self.processor.encode_questions([label(row) for row in rows])
+        batch["relation_input_ids"] = ids = self.processor.encode_relations(relations)
+        if "relation" in self._levels:
+            unseen = torch.tensor([evidence == _UNSEEN for _, _, evidence in relations], dtype=torch.bool)
+            ids[unseen, self._levels.index("relation"), 0] = 0
         return batch
+
+    def on_epoch_begin(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        self.epoch = int(state.epoch or 0)
+
+    @property
+    def _levels(self) -> list[str]:
+        return [level for level, _ in getattr(self.processor, "vocabularies", None) or ()]
+
+    def _drawn(self, row: Row) -> Row:
+        rng = random.Random(f"{self.seed}/{self.epoch}/{row['question']!a}")
+        if self.negatives is None or "also_right" not in row:
+            return self._vary(row, rng) if row.get("varied") else row
+        row = self.draw(row, self.negatives, rng.random() < self.unseen_share, rng)
+        if "relation" in self._levels:
+            row["reading_evidence"] = [_UNSEEN * (rng.random() < self.unseen_share) for _ in row["relation_candidates"]]
+        return row
 
     def _vary(self, row: Row, rng: random.Random) -> Row:
         """Thin a KB's readings of a question, and now and then take its relation out of the KB."""

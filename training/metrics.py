@@ -1,12 +1,16 @@
 """Accuracies, each with its denominator."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
 if TYPE_CHECKING:
     from transformers import EvalPrediction
+
+METRIC_PATH = str(Path(__file__).with_name("qa_metric.py"))
+"""For `evaluate.load`."""
 
 
 class Accuracy(TypedDict):

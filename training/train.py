@@ -9,7 +9,7 @@ from typing import Any
 
 from transformers import TrainingArguments, set_seed
 
-from mlta import shipped
+from mlta import card, shipped
 from mlta.errors import InputError
 from mlta.knowledge import ReadOptions
 from mlta.knowledge.readings import Proposer
@@ -20,10 +20,12 @@ from mlta.training.evaluation import evaluate
 from mlta.training.glove import DEFAULT_GLOVE, check_glove
 from mlta.training.jobs import CharacterJob, InstanceJob, Job
 from mlta.training.metrics import Accuracy
+from mlta.training.publishing import describe, save, take_repository, upload
 from mlta.training.recipes import FINETUNING, RECIPES, Recipe
 from mlta.training.relation_detection import relation_row
+from mlta.training.resuming import find_resume_point
 from mlta.training.splits import Splits, hold_out
-from mlta.training.trainer import find_resume_point, parse_arguments, run_trainer
+from mlta.training.trainer import parse_arguments, process_group, run_trainer
 from mlta.user_tables import Row
 
 _JOBS: dict[str, type[Job]] = {"character": CharacterJob, "instance": InstanceJob, "encoder": EncoderJob}
@@ -58,28 +60,54 @@ class Request:
 
 
 def train(request: Request) -> None:
-    """Run a recipe. Every input is checked before the first training step."""
+    """Run a recipe. Every input is checked before the first training step. Under a launcher, one process writes."""
     _check(request)
     recipe, start = _starting_point(request)
-    arguments = parse_arguments(recipe, request.output_dir, request.flags)
-    set_seed(arguments.seed)
-    job = _job(request, recipe, start)
-    splits = Splits(request.data, request.kb, request.read_options)
-    inputs = [*map(os.path.abspath, (*request.data, *request.kb))]
-    command = {"recipe": request.recipe, "model": request.model, "glove": request.glove, "data": inputs}
-    resume = find_resume_point(arguments, command | {"set": list(request.settings)})
-    train_rows, valid = _rows(job, splits, arguments)
-    before = _measure(job, valid) if request.recipe == "finetune" else None
-    trainer = run_trainer(job.prepare(train_rows, valid, arguments.seed), recipe, arguments, resume)
-    if trainer.is_world_process_zero():
-        job.finish(valid)
-        job.save(request.output_dir)
-        if before:
-            _compare(before, _measure(job, valid))
-        if request.pack:
-            Path(request.pack).mkdir(parents=True, exist_ok=True)
-            job.pack(Path(request.pack))
-        logger.info("Saved the model in %s", request.output_dir)
+    credits = _credits(request, recipe, start)
+    with process_group():
+        arguments = parse_arguments(recipe, request.output_dir, request.flags)
+        main = arguments.process_index == 0
+        if not main:
+            logger.setLevel(logging.ERROR)
+        set_seed(arguments.seed)
+        job = _job(request, recipe, start)
+        splits = Splits(request.data, request.kb, request.read_options)
+        inputs = [*map(os.path.abspath, (*request.data, *request.kb))]
+        command = {"recipe": request.recipe, "model": request.model, "glove": request.glove, "data": inputs}
+        resume = find_resume_point(arguments, command | {"set": list(request.settings)})
+        repository = take_repository(arguments)
+        train_rows, valid = _rows(job, splits, arguments)
+        before = _measure(job, valid) if request.recipe == "finetune" and main else None
+        setup = job.prepare(train_rows, valid, arguments.seed)
+        metrics = run_trainer(setup, recipe, arguments, resume)
+        run = describe(setup, arguments, metrics)
+        run.update(recipe=request.recipe, credits=credits)
+    if not main:
+        return
+    job.finish(valid)
+    if before:
+        run["accuracies"] = after = _measure(job, valid)
+        _compare(before, after)
+    save(job, run, Path(request.output_dir), repository)
+    logger.info("Saved the model in %s", request.output_dir)
+    if request.pack:
+        Path(request.pack).mkdir(parents=True, exist_ok=True)
+        job.pack(Path(request.pack))
+        shipped.strip(Path(request.pack))
+    if repository:
+        upload(Path(request.output_dir), repository)
+
+
+def _credits(request: Request, recipe: Recipe, start: tuple[Any, Any] | None) -> list[str]:
+    """The public data behind the model. Nothing is known of the files that a user gives."""
+    credits = card.inherited_credits(start[0]) if start else []
+    if not request.data:
+        credits.append(card.SIMPLEQUESTIONS)
+    if recipe.kind == "schemas":
+        credits.append("The model-written schemas of mlta, Apache 2.0.")
+    if recipe.kind == "instance" and not start and request.glove != "none" and not Path(request.glove or "").is_file():
+        credits.append("GloVe word vectors, by Pennington, Socher and Manning (2014).")
+    return list(dict.fromkeys(credits))
 
 
 def _check(request: Request) -> None:

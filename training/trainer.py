@@ -2,16 +2,16 @@
 
 import argparse
 import contextlib
-import json
+import gc
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
+from torch import distributed
 from transformers import EarlyStoppingCallback, HfArgumentParser, Trainer, TrainingArguments
-from transformers.trainer_utils import get_last_checkpoint
 
 from mlta.errors import InputError
 from mlta.hardware import best_device, prefers_bf16
@@ -19,7 +19,6 @@ from mlta.training.data_collator import MltaDataCollator
 from mlta.training.metrics import compute_metrics
 from mlta.training.recipes import Recipe
 
-_COMMAND = "command.json"
 _DEFAULTS = {
     "per_device_eval_batch_size": 128,
     "eval_strategy": "epoch",
@@ -35,6 +34,13 @@ _DEFAULTS = {
 }
 
 
+class _Arguments(TrainingArguments):
+    @property
+    def n_gpu(self) -> int:
+        """With more, Trainer would use DataParallel, which cannot split these batches. A launcher uses them all."""
+        return min(super().n_gpu, 1)
+
+
 class _Parser(HfArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. After its own flags, `mlta train` takes those of TrainingArguments.")
@@ -47,41 +53,32 @@ def parse_arguments(recipe: Recipe, output_dir: str, flags: Sequence[str]) -> Tr
     values = vars(parser.parse_args(flags))
     device = torch.device("cpu") if values["use_cpu"] else best_device()
     named = {flag.partition("=")[0] for flag in flags}
-    if not named & {"--bf16", "--fp16"}:
+    if not named & {"--bf16", "--fp16"} and os.environ.get("ACCELERATE_MIXED_PRECISION", "no") == "no":
         values["bf16"] = prefers_bf16(device)
     if device.type == "cpu" and not torch.accelerator.is_available():
         values |= {"use_cpu": True, "dataloader_pin_memory": False}
     if values["eval_strategy"] == "no" or values["save_strategy"] == "no":
         values["load_best_model_at_end"] = False
     try:
-        arguments = TrainingArguments(**values)
+        arguments = _Arguments(**values)
     except ValueError as error:
         raise InputError(str(error)) from None
     if min(arguments.per_device_train_batch_size, arguments.per_device_eval_batch_size, arguments.learning_rate) <= 0:
         raise InputError("Batch sizes and the learning rate must be above 0.")
+    if arguments.dataloader_persistent_workers:
+        raise InputError("With --dataloader_persistent_workers, every epoch would draw the same rivals. Leave it out.")
     return arguments
 
 
-def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> str | None:
-    """The checkpoint to go on from: the one named, or the last of an unfinished run of the same command."""
-    folder, named = Path(arguments.output_dir or "."), arguments.resume_from_checkpoint
-    point: str | None = get_last_checkpoint(str(folder)) if folder.is_dir() else None
-    if named and named.lower() != "true":
-        point = named
-    if named and not (point and (Path(point) / "trainer_state.json").is_file()):
-        raise InputError(f"{point or folder} is not a checkpoint that Trainer saved.")
-    goes_on_here = named and point and Path(point).resolve().parent == folder.resolve()
-    if folder.is_file() or ((folder / "config.json").exists() and not goes_on_here):
-        raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
-    record = Path(point).parent / _COMMAND if point else None
-    if record and record.exists() and json.loads(record.read_bytes()) != command:
-        raise InputError(
-            f"{point} is from a run with other settings or data (see {record}). Choose another --output-dir."
-        )
-    if arguments.should_save:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _COMMAND).write_text(json.dumps(command))
-    return point
+@contextlib.contextmanager
+def process_group() -> Iterator[None]:
+    """Close the process group that the block opens. Without this order, a process may abort at exit."""
+    borrowed = distributed.is_available() and distributed.is_initialized()
+    yield
+    if distributed.is_available() and distributed.is_initialized() and not borrowed:
+        distributed.barrier()
+        gc.collect()
+        distributed.destroy_process_group()
 
 
 @dataclass
@@ -95,9 +92,10 @@ class Setup:
     collator: MltaDataCollator
 
 
-def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resume: str | None) -> Trainer:
-    """Train with early stopping, and leave `train_results.json` in the output folder."""
+def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resume: str | None) -> dict[str, float]:
+    """Train with early stopping, and return the metrics, which are also left in `train_results.json`."""
     adadelta = torch.optim.Adadelta, {"lr": arguments.learning_rate, "rho": 0.95, "eps": 1e-6}
+    stopping = [EarlyStoppingCallback(recipe.patience)] if arguments.load_best_model_at_end else []
     trainer = Trainer(
         model=setup.model,
         args=arguments,
@@ -106,13 +104,15 @@ def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resu
         eval_dataset=setup.valid,
         processing_class=setup.processor,
         compute_metrics=compute_metrics,
-        callbacks=[EarlyStoppingCallback(recipe.patience)] if arguments.load_best_model_at_end else [],
+        callbacks=[setup.collator, *stopping],
         optimizer_cls_and_kwargs=adadelta if recipe.adadelta else None,
     )
     with contextlib.redirect_stdout(sys.stderr):
-        if resume:
+        if resume and trainer.is_world_process_zero():
             print(f"Resuming from {resume}")
-        metrics = trainer.train(resume_from_checkpoint=resume).metrics
+        metrics: dict[str, float] = trainer.train(resume_from_checkpoint=resume).metrics
         metrics |= trainer.evaluate()
         trainer.save_metrics("train", metrics, combined=False)
-    return trainer
+    trainer.accelerator.unwrap_model(trainer.model_wrapped, keep_fp32_wrapper=False)
+    trainer.accelerator.free_memory()
+    return metrics

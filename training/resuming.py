@@ -1,0 +1,56 @@
+"""Finds where an interrupted run goes on."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainingArguments
+
+from mlta.errors import InputError
+
+_COMMAND = "command.json"
+
+
+def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> str | None:
+    """The checkpoint to go on from: the one named, or the last whole one of an unfinished run of the same command."""
+    folder, named = Path(arguments.output_dir or "."), arguments.resume_from_checkpoint
+    point = _last_checkpoint(folder, finishing=not named) if not named or named.lower() == "true" else Path(named)
+    if named and not (point and _state(point)):
+        raise InputError(f"{point or folder} is not a checkpoint that Trainer saved.")
+    goes_on_here = named and point and point.resolve().parent == folder.resolve()
+    if folder.is_file() or ((folder / "config.json").exists() and not goes_on_here):
+        raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
+    record = point.parent / _COMMAND if point else None
+    if record and record.exists() and json.loads(record.read_bytes()) != command:
+        raise InputError(
+            f"{point} is from a run with other settings or data (see {record}). Choose another --output-dir."
+        )
+    # The other processes may be reading the record.
+    if arguments.should_save and not (record and record.exists() and record.parent.resolve() == folder.resolve()):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _COMMAND).write_text(json.dumps(command))
+    return str(point) if point else None
+
+
+def _last_checkpoint(folder: Path, finishing: bool) -> Path | None:
+    """Trainer would go past an early stop from the checkpoint made at it, so `finishing` takes the one before."""
+    steps = {
+        int(found[1]): path for path in folder.glob("*") if (found := re.fullmatch(r"checkpoint-(\d+)", path.name))
+    }
+    for _, path in sorted(steps.items(), reverse=True):
+        if state := _state(path):
+            stopped = state["stateful_callbacks"]["TrainerControl"]["args"]["should_training_stop"]
+            if not (finishing and stopped and state["epoch"] < state["num_train_epochs"]):
+                return path
+    return None
+
+
+def _state(checkpoint: Path) -> Any:
+    """Trainer's state, which it writes last, or None if the run was killed before the checkpoint was whole."""
+    try:
+        state = json.loads((checkpoint / "trainer_state.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return state if all(map(zipfile.is_zipfile, checkpoint.glob("rng_state*.pth"))) else None
