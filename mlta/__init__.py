@@ -7,6 +7,7 @@ from mlta.errors import InputError
 from mlta.import_hook import register_with_transformers
 
 if TYPE_CHECKING:
+    from mlta.hub import push_to_hub as push_to_hub
     from mlta.knowledge import KnowledgeBase as KnowledgeBase
     from mlta.knowledge import ReadOptions as ReadOptions
     from mlta.modeling_mlta import MatchPyramidConfig as MatchPyramidConfig
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use.
 _MODULES = {
+    "hub": ("push_to_hub",),
     "knowledge": ("KnowledgeBase", "ReadOptions"),
     "modeling_mlta": (
         "MatchPyramidConfig",

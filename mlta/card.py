@@ -30,6 +30,12 @@ def inherited_credits(model: Any) -> list[str]:
     return [f"The `{name}` checkpoint of mlta, Apache 2.0.", *_SHIPPED_CREDITS[name]] if name else []
 
 
+def keep_credits(model: Any) -> None:
+    """A shipped checkpoint is known by its folder, so a copy needs the credits in its config."""
+    if not getattr(model.config, "training_run", None) and (credits := inherited_credits(model)):
+        model.config.training_run = {"credits": credits}
+
+
 def record_run(model: Any, processor: Any, **run: Any) -> None:
     """Keep a run's `recipe`, `questions`, `settings`, `accuracies` and `credits` in the config."""
     model.config.training_run = run | {"fingerprint": _fingerprint(model, processor)}
@@ -46,11 +52,11 @@ def _fingerprint(model: Any, processor: Any) -> str:
 def model_card(model: Any, processor: Any, repo_id: str | None = None) -> str:
     """The text of a README.md. It holds no path, question or name of the user's, and no licence for their data."""
     run = getattr(model.config, "training_run", None)
-    measured = run if run and run["fingerprint"] == _fingerprint(model, processor) else None
+    measured = run if run and run.get("fingerprint") == _fingerprint(model, processor) else None
     encoder = getattr(getattr(model.config, "encoder_config", None), "name_or_path", None) or None
     results = [
         EvalResult(_TASK, "custom", "Validation questions", "accuracy", own["accuracy"], metric_name=f"{name} accuracy")
-        for name, own in (measured["accuracies"] if measured else {}).items()
+        for name, own in sorted((measured["accuracies"] if measured else {}).items())
     ]
     metadata = ModelCardData(
         library_name="transformers",

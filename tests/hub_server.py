@@ -38,7 +38,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories: dict[str, Repository] = {}
-        self.refuses_commits = False
+        self.refuses_commits = self.read_only = False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -62,6 +62,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub, known = self.server, self.headers.get("Authorization") == f"Bearer {TOKEN}"
         if self.command == "POST" and not known:
             return 401, {"error": "Invalid credentials"}
+        if path.endswith("/auth-check/write"):
+            return (200, {}) if known and not hub.read_only else (403, {"error": "The token may only read"})
         if path in ("/api/whoami-v2", "/api/validate-yaml"):
             return 200, {"name": OWNER}
         if path == "/api/repos/create":
@@ -88,7 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
             files.update({own["path"]: base64.b64decode(own["content"]) for own in added})
             return 200, {"commitUrl": f"{hub.url}/{name}/commit/{repository.sha}", "commitOid": repository.sha}
         if action in (None, "revision"):
-            return 200, {"id": name, "sha": repository.sha, "siblings": [{"rfilename": own} for own in files]}
+            siblings = [{"rfilename": own} for own in files]
+            return 200, {"id": name, "sha": repository.sha, "private": repository.private, "siblings": siblings}
         if action == "tree" and not file:
             return 200, [{"type": "file", "path": own, "size": len(d), "oid": _digest(d)} for own, d in files.items()]
         if action == "resolve" and file in files:

@@ -5,7 +5,6 @@ import shlex
 import zipfile
 
 import pytest
-import torch
 import transformers
 from hub_server import OWNER, TOKEN, Repository, stand_in
 from huggingface_hub import ModelCard
@@ -70,6 +69,41 @@ def test_a_missing_or_wrong_token_is_found_before_training(hub, run, commands, t
     assert not hub.repositories and not list(tmp_path.glob("out/checkpoint-*"))
 
 
+def test_an_existing_repository_is_checked_before_training(hub, run, commands, tmp_path):
+    hub.repositories[NAME] = Repository(private=False)
+    command = [*commands["character"], "--output-dir", tmp_path / "model", "--push-to-hub"]
+    assert "exists and is public" in run(*command, "--hub-private-repo", "true")[2]
+    hub.read_only = True
+    assert "may only read" in run(*command)[2]
+    assert not hub.repositories[NAME].files and not list(tmp_path.glob("model/checkpoint-*"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stock_trainer_pushes_its_whole_folder_unlike_this_package(hub, run, commands, data, tmp_path, kind):
+    run(*commands[kind], "--max_steps", 1, "--output-dir", tmp_path / "start")
+    model, processor = load(tmp_path / "start")
+    options = {"max_steps": 1, "learning_rate": 0.1, "remove_unused_columns": False, "use_cpu": True}
+    arguments = transformers.TrainingArguments(str(tmp_path / "stock"), **options)
+    rows, collator = mlta.load_candidate_sets(data)["valid"], mlta.MltaDataCollator(processor)
+    trainer = transformers.Trainer(model, arguments, collator, rows, processing_class=processor)
+    trainer.train()
+    trainer.push_to_hub()
+    mlta.push_to_hub(model, processor, NAME)
+
+    stock, own = hub.repositories[f"{OWNER}/stock"], hub.repositories[NAME]
+    assert (stock.private, own.private) == (False, True)
+    assert stock.files.keys() == own.files.keys() | {"training_args.bin"}
+    results = [mlta.pipeline(model=source)(QUESTIONS) for source in (f"{OWNER}/stock", NAME, tmp_path / "start")]
+    assert results[0] == results[1] != results[2]
+    assert "No results are recorded" in card(hub).text
+
+
+def test_a_copy_of_a_shipped_checkpoint_keeps_its_credits(hub, tmp_path):
+    mlta.pipeline(model="simplequestions").save_pretrained(tmp_path / "copy")
+    mlta.pipeline(model=tmp_path / "copy").push_to_hub(NAME)
+    assert "Bordes" in card(hub).text
+
+
 def test_a_failed_upload_loses_nothing_and_its_advice_works(hub, run, commands, tmp_path):
     hub.refuses_commits = True
     flags = ["--push-to-hub", "--hub-model-id", "team/open", "--hub-private-repo", "false"]
@@ -85,15 +119,6 @@ def test_a_failed_upload_loses_nothing_and_its_advice_works(hub, run, commands, 
     classifier.push_to_hub("taught")
     assert hub.repositories[f"{OWNER}/taught"].private and not card(hub, f"{OWNER}/taught").data.eval_results
     assert mlta.RelationClassifier(f"{OWNER}/taught")("who scored Up", "Up") == classifier("who scored Up", "Up")
-
-
-def test_a_card_drops_the_results_of_earlier_weights(hub, run, commands, tmp_path):
-    run(*commands["character"], "--output-dir", tmp_path / "out")
-    qa = mlta.pipeline(model=tmp_path / "out")
-    with torch.no_grad():
-        qa.model.match_bias += 1
-    qa.push_to_hub(NAME)
-    assert "No results are recorded" in card(hub).text and hub.repositories[NAME].private
 
 
 def test_a_card_credits_the_data_of_the_shipped_checkpoint_it_started_from(hub, run, commands, tmp_path):

@@ -26,7 +26,9 @@ class _Private:
 
 
 class OwnTokenizer(_Private, PreTrainedTokenizerFast):
-    """A tokenizer of this package. Without the package, `AutoTokenizer` loads its files as a stock one."""
+    """Is saved with its code. By name alone, `AutoTokenizer` would find transformers' own `CharacterTokenizer`."""
+
+    _auto_class: Any = "AutoTokenizer"
 
 
 class CheckedProcessor(_Private, ProcessorMixin):

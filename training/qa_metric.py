@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import datasets
-import evaluate  # type: ignore[import-untyped]
+import evaluate
 
 from mlta.errors import InputError
 from mlta.training.evaluation import judge
