@@ -148,9 +148,13 @@ def evaluate(args: Namespace) -> int:
     _start_torch()
     from mlta.scoring import proposer_for
     from mlta.training.evaluation import evaluate, load_scorer
+    from mlta.training.processes import launched
 
-    scorers = [load_scorer(name, args.precision, args.search) for name in args.model]
-    evaluation = evaluate(scorers, rows, kb, args.min_confidence, args.beam_size, args.candidates)
+    with launched() as processes:
+        scorers = [load_scorer(name, args.precision, args.search) for name in args.model]
+        evaluation = evaluate(scorers, rows, kb, args.min_confidence, args.beam_size, args.candidates, processes)
+    if processes.index:
+        return 0
     if args.report:
         from mlta.training.report import write_report
 

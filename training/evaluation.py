@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from mlta.scoring import Scorer, scorer_for
 from mlta.shipped import load
 from mlta.tokenization.processing_matchpyramid import SHORTLIST, MatchPyramidProcessor
 from mlta.training.metrics import Accuracy, accuracies
+from mlta.training.processes import ALONE, Processes
 from mlta.training.relation_detection import is_relation_row, relation_row
 from mlta.user_tables import Row, find_edges
 
@@ -47,6 +49,7 @@ def evaluate(
     min_confidence: float | None = None,
     beam_size: int | None = None,
     rule: str | None = None,
+    processes: Processes = ALONE,
 ) -> Evaluation:
     """Questions that bring their candidates are scored on those. The others are answered from the KB.
 
@@ -64,13 +67,14 @@ def evaluate(
     if any(isinstance(own, InstanceScorer) for own in scorers) and all(row.get("relation") for row in rows):
         rows, kb = [relation_row(row, None if "subject_candidates" in row else kb) for row in rows], None
     if kb is None or ("subject_candidates" in rows[0] and rows[0].get("answers") is None):
-        predictions = _from_candidates(scorers, rows, kb, beam_size)
+        predictions = processes.map(lambda share: _from_candidates(scorers, share, kb, beam_size), rows)
     elif len(scorers) > 1:
         raise InputError("Several models can only be combined on questions that bring their candidates.")
     else:
         if min_confidence is None and rows[0].get("answers") is None:
             min_confidence = 0
-        results = Answerer(scorers[0], kb, rule)([row["question"] for row in rows], min_confidence, beam_size)
+        answer = partial(Answerer(scorers[0], kb, rule), min_confidence=min_confidence, beam_size=beam_size)
+        results = processes.map(answer, [row["question"] for row in rows])
         predictions = list(map(_from_result, results))
     return Evaluation(accuracies(judge(*pair, kb) for pair in zip(rows, predictions, strict=True)), predictions, rows)
 

@@ -9,6 +9,7 @@ from typing import Any
 from transformers import TrainingArguments
 
 from mlta.errors import InputError
+from mlta.training import processes
 
 _COMMAND = "command.json"
 
@@ -27,7 +28,9 @@ def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> 
         raise InputError(
             f"{point} is from a run with other settings or data (see {record}). Choose another --output-dir."
         )
-    # The other processes may be reading the record.
+    if len(set(processes.current().gather(point.name if point else None))) > 1:
+        raise InputError(f"The machines see different checkpoints in {folder}. Choose a folder that they all share.")
+    # Writing the record again would leave half of one if the run were killed now.
     if arguments.should_save and not (record and record.exists() and record.parent.resolve() == folder.resolve()):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _COMMAND).write_text(json.dumps(command))

@@ -20,12 +20,13 @@ from mlta.training.evaluation import evaluate
 from mlta.training.glove import DEFAULT_GLOVE, check_glove
 from mlta.training.jobs import CharacterJob, InstanceJob, Job
 from mlta.training.metrics import Accuracy
+from mlta.training.processes import process_group, quieten_all_but_first
 from mlta.training.publishing import describe, save, take_repository, upload
 from mlta.training.recipes import FINETUNING, RECIPES, Recipe
 from mlta.training.relation_detection import relation_row
 from mlta.training.resuming import find_resume_point
 from mlta.training.splits import Splits, hold_out
-from mlta.training.trainer import parse_arguments, process_group, run_trainer
+from mlta.training.trainer import parse_arguments, run_trainer
 from mlta.user_tables import Row
 
 _JOBS: dict[str, type[Job]] = {"character": CharacterJob, "instance": InstanceJob, "encoder": EncoderJob}
@@ -61,14 +62,13 @@ class Request:
 
 def train(request: Request) -> None:
     """Run a recipe. Every input is checked before the first training step. Under a launcher, one process writes."""
+    quieten_all_but_first()
     _check(request)
     recipe, start = _starting_point(request)
     credits = _credits(request, recipe, start)
     with process_group():
         arguments = parse_arguments(recipe, request.output_dir, request.flags)
         main = arguments.process_index == 0
-        if not main:
-            logger.setLevel(logging.ERROR)
         set_seed(arguments.seed)
         job = _job(request, recipe, start)
         splits = Splits(request.data, request.kb, request.read_options)

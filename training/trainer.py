@@ -2,15 +2,13 @@
 
 import argparse
 import contextlib
-import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import torch
-from torch import distributed
 from transformers import EarlyStoppingCallback, HfArgumentParser, Trainer, TrainingArguments
 
 from mlta.errors import InputError
@@ -68,17 +66,6 @@ def parse_arguments(recipe: Recipe, output_dir: str, flags: Sequence[str]) -> Tr
     if arguments.dataloader_persistent_workers:
         raise InputError("With --dataloader_persistent_workers, every epoch would draw the same rivals. Leave it out.")
     return arguments
-
-
-@contextlib.contextmanager
-def process_group() -> Iterator[None]:
-    """Close the process group that the block opens. Without this order, a process may abort at exit."""
-    borrowed = distributed.is_available() and distributed.is_initialized()
-    yield
-    if distributed.is_available() and distributed.is_initialized() and not borrowed:
-        distributed.barrier()
-        gc.collect()
-        distributed.destroy_process_group()
 
 
 @dataclass
