@@ -84,7 +84,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument(
         "--candidates", choices=["words", "paper", "forgiving"], help="the rule that finds them in a KB"
     )
-    evaluate.add_argument("--precision", choices=["fp32", "bf16"], help="default: what the hardware does faster")
+    evaluate.add_argument(
+        "--precision", choices=["fp32", "bf16", "int8"], help="default: what the hardware does faster"
+    )
     evaluate.add_argument("--search", choices=["shortlist", "exhaustive"], help="of an instance-based model's pool")
     evaluate.add_argument("--report", metavar="FILE.html", help="write an analysis of the errors")
 

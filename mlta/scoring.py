@@ -1,5 +1,6 @@
 """Runs a model over rows for inference: the one tuned path behind the pipeline and `mlta evaluate`."""
 
+import copy
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from mlta.errors import InputError
+from mlta.hardware import has_int8, prefers_int8
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposer
 from mlta.tokenization import MatchPyramidProcessor
+from mlta.unpadded_bert import UnpaddedBert
 
 Row = Mapping[str, Any]
 _BATCH_CHARACTERS = 12_000
@@ -42,23 +46,31 @@ def proposer_for(processor: Any, kb: KnowledgeBase, rule: str | None = None) -> 
     return Proposer(kb, rule or "forgiving", processor.is_word)
 
 
-def scorer_for(model: Any, processor: Any, bf16: bool = False) -> "Scorer":
+def scorer_for(model: Any, processor: Any, precision: str | None = None) -> "Scorer":
     from mlta.instance_scoring import InstanceScorer
 
-    return (InstanceScorer if isinstance(processor, MatchPyramidProcessor) else Scorer)(model, processor, bf16)
+    return (InstanceScorer if isinstance(processor, MatchPyramidProcessor) else Scorer)(model, processor, precision)
 
 
 class Scorer:
-    """Batches rows by length, encodes each relation once, and gives each core a batch of its own."""
+    """Batches rows by length, encodes each relation once, and gives each core a batch of its own.
 
-    def __init__(self, model: Any, processor: Any, bf16: bool = False) -> None:
-        self.model, self.processor, self.bf16 = model, processor, bf16
+    `precision` is "fp32", "bf16" or "int8". The default is the fastest in which no score depends on its batch.
+    """
+
+    def __init__(self, model: Any, processor: Any, precision: str | None = None) -> None:
+        if precision not in (None, "fp32", "bf16", "int8"):
+            raise InputError(f"precision must be 'fp32', 'bf16' or 'int8', not {precision!r}.")
+        if precision == "int8" and not (has_int8() and UnpaddedBert.fits(getattr(model, "encoder", None))):
+            raise InputError("int8 needs a model with a BERT encoder, on an x86 CPU.")
+        self.model, self.processor, self.precision = model, processor, precision
+        self._network = model
         self._vectors: dict[Any, torch.Tensor] = {}
         self._layers = [layer._parameters for layer in model.modules() if layer._parameters]
         self._state: object = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.processor, self.bf16)
+        return type(self), (self.model, self.processor, self.precision)
 
     def __call__(self, rows: Sequence[Row], beam_size: int | None = None) -> list[Scores]:
         groups = self._batches(rows)
@@ -77,7 +89,8 @@ class Scorer:
         device, threads = self.model.device.type, torch.get_num_threads()
 
         def run(item: Item) -> Done:
-            with torch.inference_mode(), torch.autocast(device, torch.bfloat16) if self.bf16 else nullcontext():
+            mixed = torch.autocast(device, torch.bfloat16) if self.precision == "bf16" else nullcontext()
+            with torch.inference_mode(), mixed:
                 return work(item)
 
         if len(items) < 2 * threads or device != "cpu":
@@ -89,13 +102,17 @@ class Scorer:
             torch.set_num_threads(threads)
 
     def _refresh(self) -> None:
-        """Forget the relations' vectors if the model has been trained or moved since."""
+        """Forget what was computed from the weights if the model has been trained or moved since."""
         if self.model.training:
             self.model.train(False)
             self._state = None
         state = [(own._version, own.data_ptr()) for layer in self._layers for own in layer.values() if own is not None]
         if state != self._state or len(self._vectors) > _KEPT_RELATIONS:
-            self._vectors, self._state = {}, state
+            self._vectors, self._state, self._network = {}, state, self.model
+            if self.precision != "bf16" and UnpaddedBert.fits(getattr(self.model, "encoder", None)):
+                int8 = self.precision == "int8" if self.precision else prefers_int8()
+                self._network = copy.copy(self.model)
+                self._network._modules = self.model._modules | {"encoder": UnpaddedBert(self.model.encoder, int8)}
 
     def _batches(self, rows: Sequence[Row]) -> list[list[int]]:
         batches: list[list[int]] = []
@@ -113,12 +130,14 @@ class Scorer:
         return (len(row["question"]) + len(row["relation_candidates"] or ()) / 4) / _BATCH_CHARACTERS
 
     def _encode(self, relations: list[Any]) -> Any:
-        return self.model.encode_relations(self.processor.encode_relations(relations).to(self.model.device)).unbind()
+        ids = self.processor.encode_relations(relations).to(self.model.device)
+        return self._network.encode_relations(ids).unbind()
 
     def _forward(self, rows: list[Row], **options: Any) -> tuple[dict[str, torch.Tensor], Any]:
         inputs, relations = self.processor.encode_questions(rows)
-        return inputs, self.model(
-            **{name: tensor.to(self.model.device) for name, tensor in inputs.items() if name != "labels"},
+        device = self.model.device
+        return inputs, self._network(
+            **{name: tensor.to(device) for name, tensor in inputs.items() if name != "labels"},
             relation_vectors=torch.stack([self._vectors[relation] for relation in relations]) if relations else None,
             **options,
         )

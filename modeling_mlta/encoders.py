@@ -74,19 +74,23 @@ class PretrainedEncoder(nn.Module):
         self.model = AutoModel.from_config(config.encoder_config)
 
     def questions(self, ids: Tensor, layout: Layout) -> Tensor:
-        """[V, T] -> [N, d]"""
-        lengths, order = layout.lengths.sort(descending=True, stable=True)
-        budget = self.GROUP_TOKENS if ids.is_cpu else ids.numel()
+        """[V, T] -> [N, d]. Equal texts, such as one wording about different things, are read once."""
+        keyed, choice = torch.cat([-layout.lengths[:, None], ids], 1).unique(dim=0, return_inverse=True)
+        distinct = Layout(keyed[:, 1:] >= 0)
+        places = distinct.starts[choice, None] + torch.arange(ids.shape[1], device=ids.device)
+        return self._read(keyed[:, 1:], distinct).index_select(0, places[layout.mask])
+
+    def _read(self, ids: Tensor, layout: Layout) -> Tensor:
+        """The same, for texts sorted by falling length."""
+        budget, lengths = self.GROUP_TOKENS if ids.is_cpu else ids.numel(), layout.lengths.tolist()
         parts, start = [], 0
-        while start < len(order):
-            longest = int(lengths[start])
-            rows = order[start : start + max(1, budget // longest)]
-            mask = layout.mask[rows, :longest]
-            group = ids[rows, :longest].masked_fill(~mask, self.model.config.pad_token_id or 0)
-            parts.append(self.model(input_ids=group, attention_mask=mask).last_hidden_state[mask])
-            start += len(rows)
-        places = layout.pad(torch.arange(len(layout.owners), device=ids.device), -1)[order]
-        return torch.cat(parts).index_select(0, places[places >= 0].argsort()).to(self.model.dtype)
+        while start < len(lengths):
+            group = slice(start, start + max(1, budget // lengths[start])), slice(lengths[start])
+            mask = layout.mask[group]
+            padded = ids[group].masked_fill(~mask, self.model.config.pad_token_id or 0)
+            parts.append(self.model(input_ids=padded, attention_mask=mask).last_hidden_state[mask])
+            start += len(mask)
+        return torch.cat(parts).to(self.model.dtype)
 
     def subjects(self, ids: Tensor) -> Tensor:
         """[S, T] -> [S, d]"""

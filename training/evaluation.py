@@ -1,6 +1,5 @@
 """`mlta evaluate`: predictions for labelled questions, and whether each is right."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,7 @@ from mlta.errors import InputError
 from mlta.hardware import best_device, prefers_bf16
 from mlta.instance_scoring import InstanceScorer
 from mlta.knowledge import KnowledgeBase
-from mlta.knowledge.text import folded, locate
+from mlta.knowledge.text import folded, key_of, locate
 from mlta.results import Result
 from mlta.scoring import Scorer, scorer_for
 from mlta.shipped import load
@@ -20,7 +19,7 @@ from mlta.tokenization.processing_matchpyramid import SHORTLIST, MatchPyramidPro
 from mlta.training.metrics import Accuracy, accuracies
 from mlta.training.processes import ALONE, Processes
 from mlta.training.relation_detection import is_relation_row, relation_row
-from mlta.user_tables import Row, find_edges
+from mlta.user_tables import Row, answer_parts, find_edges, find_nodes
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,9 @@ def load_scorer(name: str, precision: str | None = None, search: str | None = No
     model.to(best_device())
     if search and isinstance(processor, MatchPyramidProcessor):
         processor.shortlist = None if search == "exhaustive" else processor.shortlist or SHORTLIST
-    return scorer_for(model, processor, precision == "bf16" if precision else prefers_bf16(model.device))
+    # A pretrained encoder on a CPU is measured as the pipeline runs it.
+    mixed = prefers_bf16(model.device) and not (processor.reads_directions and model.device.type == "cpu")
+    return scorer_for(model, processor, precision or ("bf16" if mixed else None))
 
 
 def evaluate(
@@ -62,9 +63,9 @@ def evaluate(
         raise InputError("Either all questions or none must have 'answers', and likewise 'subject_candidates'.")
     if kb is None and ("subject_candidates" not in rows[0] or rows[0].get("answers") is not None):
         raise InputError("These questions come without candidates, so they need a knowledge base. Add --kb.")
-    if kb is not None:
-        rows = [_spelled_as_in(kb, row) if "where" in row and row.get("relation") else row for row in rows]
-    if any(isinstance(own, InstanceScorer) for own in scorers) and all(row.get("relation") for row in rows):
+    if kb is not None and "subject_candidates" not in rows[0]:
+        rows = [_spelled_as_in(kb, row) if row.get("relation") else row for row in rows]
+    if any(isinstance(own, InstanceScorer) for own in scorers) and all(map(_has_subject_and_relation, rows)):
         rows, kb = [relation_row(row, None if "subject_candidates" in row else kb) for row in rows], None
     if kb is None or ("subject_candidates" in rows[0] and rows[0].get("answers") is None):
         predictions = processes.map(lambda share: _from_candidates(scorers, share, kb, beam_size), rows)
@@ -79,12 +80,26 @@ def evaluate(
     return Evaluation(accuracies(judge(*pair, kb) for pair in zip(rows, predictions, strict=True)), predictions, rows)
 
 
+def _has_subject_and_relation(row: Row) -> bool:
+    return bool(row.get("relation") and row.keys() & {"subject", "subject_id"})
+
+
 def _spelled_as_in(kb: KnowledgeBase, row: Row) -> Row:
-    """A table's row, with the relation under the KB's own id."""
+    """A row's labels as training reads them, under the KB's own names. A benchmark's row may fit nothing there."""
+    if "where" not in row and kb.edge(row["relation"]) is not None:
+        return row
     try:
-        edge = find_edges(kb, row)[0]
+        edges = find_edges(kb, row)
     except InputError as error:
+        if "where" not in row:
+            return row
         raise InputError(f"{row['where']}: {error}.") from None
+    nodes = sorted(find_nodes(kb, row.get("subject_id") or row.get("subject") or ""))
+    held = kb.edge_set(np.array(nodes)) if nodes else set()
+    edge = next((own for own in edges if own in held), edges[0])
+    names = kb.names.take(nodes)
+    if names and row.get("subject") and folded(row["subject"]) not in map(folded, names):  # An alias or an id.
+        row = row | {"subject": names[0]}
     return row | {"relation": kb.relations[edge >> 1], "inverse": bool(edge & 1)}
 
 
@@ -96,7 +111,12 @@ def _from_candidates(
     scorers: Sequence[Scorer], rows: list[Row], kb: KnowledgeBase | None, beam_size: int | None
 ) -> list[Row]:
     """A pool that all subjects share is scored apart from the linker: neither sees the other's choice."""
-    per_subject = rows[0].get("reading_subjects") is not None
+    kinds = [row.get("reading_subjects") is not None for row in rows]
+    if len(set(kinds)) > 1:
+        groups = ([row for row, kind in zip(rows, kinds, strict=True) if kind == side] for side in (False, True))
+        apart = [iter(_from_candidates(scorers, group, kb, beam_size)) for group in groups]
+        return [next(apart[kind]) for kind in kinds]
+    per_subject = kinds[0]
     masks = any(own.processor.masks_mentions for own in scorers)
     inputs = rows if per_subject else [_with_shared_pool(row, masks) for row in rows]
     scored = [
@@ -159,9 +179,11 @@ def judge(row: Row, predicted: Row, kb: KnowledgeBase | None = None) -> dict[str
     if is_relation_row(row):
         return {"relation": predicted["relation"] in row["relations"]}
     if not row.get("relation"):
-        found = [folded(answer) for answer in predicted["answers"]]
-        parts = [part for answer in row["answer"] for part in re.split(r"\s*[;|,]\s*", answer)]
-        return {"answer": any(all(folded(own) in found for own in wanted) for wanted in (row["answer"], parts))}
+        if row.get("answer") is None:
+            return {"answer": has_answer(row, predicted["answer_ids"])}
+        found = [key_of(folded(text)) for text in (*predicted["answers"], *predicted["answer_ids"])]
+        readings = row["answer"], answer_parts(row["answer"])
+        return {"answer": any(all(key_of(folded(own)) in found for own in wanted) for wanted in readings)}
 
     given = predicted.get("status", "answered") == "answered"
     same_id = row.get("subject_id") is not None and predicted.get("subject_id") == row["subject_id"]
@@ -176,6 +198,8 @@ def judge(row: Row, predicted: Row, kb: KnowledgeBase | None = None) -> dict[str
     if row.get("reading_inverse"):
         labelled = [(row["relation_candidates"][i], row["reading_inverse"][i]) for i in row["right_relations"]]
     relation = given and (predicted["relation"], predicted.get("inverse", False)) in labelled
+    if not row.keys() & {"subject", "subject_id", "subject_candidates"}:
+        return {"relation": relation}
     outcome = {"subject": subject, "relation": relation, "joint": subject and relation}
     if "subject_candidates" in row and row.get("relation_candidates") is None:
         del outcome["relation"]  # No pool is known. The question still counts, as wrong, in "joint".
