@@ -55,7 +55,7 @@ def ask(args: Namespace) -> int:
     more: Iterator[question_input.Chunk] = iter(())
     echo = len(args.question) > 1 or bool(args.questions)
     if args.questions and args.questions != "-":
-        more = question_input.from_file(Path(args.questions))
+        more = question_input.from_file(Path(args.questions), args.encoding)
         ready.append(next(more))  # A bad file is reported before any long work.
     elif args.questions or not args.question:
         more = question_input.from_prompt() if sys.stdin.isatty() else question_input.from_standard_input()
@@ -141,7 +141,7 @@ def evaluate(args: Namespace) -> int:
         check_model_name(name)
     data = args.data or download.simplequestions_folder()
     path = question_files.find_split(data, args.split)
-    rows = question_files.read_questions(path)
+    rows = question_files.read_questions(path, _read_options(args))
     _check_outputs([args.predictions, args.report], [path, *args.kb])
     sources = args.kb or (None if args.data else download.freebase_sources())
     kb = KnowledgeBase.load(sources, _read_options(args)) if sources else None

@@ -1,6 +1,7 @@
 """The questions that `mlta ask` reads, in the chunks in which they are answered."""
 
 import json
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -10,19 +11,42 @@ from queue import Queue
 
 from mlta.errors import InputError
 from mlta.knowledge.readers import read_lines
+from mlta.knowledge.readers.text import extension
 from mlta.limits import CHUNK, check_question
+from mlta.user_tables import field_of, table_rows
 
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json")
+_JSON = re.compile(r'\{|\[\s*([{"]|$)|[\]}],?$')
 Chunk = list[str | InputError]
 """A bad line stands as its error, and the others go on."""
 
 
-def from_file(path: Path) -> Iterator[Chunk]:
-    questions = _parse(read_lines(path), str(path))
+def from_file(path: Path, encoding: str | None = None) -> Iterator[Chunk]:
+    questions = _from_table(path, encoding) if extension(path) in _TABLES else _from_lines(path, encoding)
     if not (chunk := list(islice(questions, CHUNK))):
         raise InputError(f"{path} holds no questions.")
     while chunk:
         yield chunk
         chunk = list(islice(questions, CHUNK))
+
+
+def _from_lines(path: Path, encoding: str | None) -> Iterator[str | InputError]:
+    return _parse(read_lines(path, encoding), str(path))
+
+
+def _from_table(path: Path, encoding: str | None) -> Iterator[str | InputError]:
+    row = None
+    for row in table_rows(path, encoding):
+        try:
+            if "problem" in row:
+                raise InputError(f"{row['where']}: {row['problem']}.")
+            yield check_question(row.get("question", ""), row["where"])
+        except InputError as error:
+            yield error
+    if row is None:
+        raise InputError(
+            f"{path} has no rows under a 'question' heading. A bare list of questions goes in a .txt file."
+        )
 
 
 def from_standard_input() -> Iterator[Chunk]:
@@ -58,8 +82,14 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[str | InputError]:
         if text := line.removeprefix("\ufeff").strip():
             where = f"{name}, line {number}"
             try:
-                yield check_question(json.loads(text)["question"] if text.startswith("{") else text, where)
+                yield check_question(_field(text) if _JSON.match(text) else text, where)
             except (json.JSONDecodeError, RecursionError, KeyError):
                 yield InputError(f"{where}: expected a JSON object with a 'question' field.")
             except InputError as error:
                 yield error
+
+
+def _field(line: str) -> object:
+    record = json.loads(line)
+    fields = {field_of(name): own for name, own in record.items()} if isinstance(record, dict) else {}
+    return fields["question"]

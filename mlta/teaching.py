@@ -22,7 +22,7 @@ _LEAD = 5.0
 """Such an example puts its reading this far ahead of all others."""
 _WEIGHT, _DEFERENCE = 15.0, 0.6
 """Any other adds up to `_WEIGHT`, by how far its cosine is from the threshold towards 1. The first `_DEFERENCE` of
-that way counts for nothing where the model is certain of another reading, so that other columns keep their questions."""
+that way counts for nothing where the model is certain of another reading, so other columns keep their questions."""
 
 
 @dataclass(frozen=True)

@@ -1,69 +1,108 @@
 """Reads users' labelled questions from a table, a spreadsheet or JSON, and finds their relations in a KB."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
-from mlta.knowledge.text import folded
+from mlta.knowledge.text import folded, key_of
+
+if TYPE_CHECKING:
+    from mlta.knowledge.readers.table import Cell
 
 Row = dict[str, Any]
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_FIELDS = {
+    key_of(folded(name)) + plural: name
+    for name in ("question", "subject", "subject_id", "relation", "inverse", "answer", "answer_id")
+    for plural in ("", "s")
+}
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(("false", "no", "n", "0", "0.0"), False)
+_BLANKS = ("", "none", "nan", "<na>")
 
 
 def read_table(source: str | os.PathLike[str], options: ReadOptions | None = None) -> list[Row]:
-    """The rows under a `question` heading. Headings are lower-cased, empty cells are left out, `answer` is a list,
-    and `where` is added.
+    """The rows under a `question` heading, each with its place as `where` and, if it is malformed, a `problem`.
+
+    Empty cells and other columns than `_FIELDS` are left out. `answer` and `answer_id` are lists.
     """
-    rows = list(_rows(Path(source).expanduser(), ReadOptions(encoding=options and options.encoding)))
+    rows = list(table_rows(Path(source).expanduser(), options and options.encoding))
     if not rows:
         raise InputError(f"{source} has no rows under a 'question' heading.")
     return rows
 
 
-def _rows(path: Path, options: ReadOptions) -> Iterator[Row]:
+def table_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
+    """The same rows as a stream. Titles above the headings, and the headings when they recur, are passed over."""
     from mlta.knowledge.readers.formats import file_format
     from mlta.knowledge.readers.sources import read_grids
-    from mlta.knowledge.readers.table import filled, text_at, values
+    from mlta.knowledge.readers.table import filled, text_at
     from mlta.knowledge.readers.text import check_exists
 
     check_exists(path)
-    for grid in read_grids(path, str(path), file_format(path, options.encoding), options):
-        header = [_heading(name) for name in grid.header or ()]
+    for grid in read_grids(path, str(path), file_format(path, encoding), ReadOptions(encoding=encoding)):
+        header: list[str | None] = []
         for line, cells in grid.rest:
-            texts = [text_at(cells, column) for column in range(len(cells))]
             if grid.header is not None:
-                header = [_heading(name) for name in grid.header]
-            elif "question" in map(_heading, texts) and ("question" not in header or header == [*map(_heading, texts)]):
-                header = [*map(_heading, texts)]
-                continue
-            if "question" in header and filled(cells):
-                row: Row = {name: text for name, text in zip(header, texts, strict=False) if text}
-                if "answer" in row:
-                    row["answer"] = list(values(cells[header.index("answer")]))
+                header += map(field_of, grid.header[len(header) :])
+            else:
+                names = [field_of(text_at(cells, column)) for column in range(len(cells))]
+                if "question" in names and (not header or len({*names} - {None}) >= len({*header} - {None})):
+                    header = names
+                    continue
+            if "question" in header and (row := _row(header, cells)):
                 if filled(cells[len(header) :]):
                     row["problem"] = "it has more cells than headings; put quotes around a value with a separator"
                 yield row | {"where": grid.where(line)}
 
 
-def _heading(text: str) -> str:
-    name = "_".join(folded(text))
-    return name.removesuffix("s") if name in ("questions", "answers", "relations", "subjects") else name
+def field_of(heading: str) -> str | None:
+    """The field that a heading stands for, whatever its case, spacing and number."""
+    return _FIELDS.get(key_of(folded(heading))) if len(heading) < 40 else None
+
+
+def _row(header: list[str | None], cells: "list[Cell]") -> Row:
+    from mlta.knowledge.readers.table import values
+
+    found: dict[str, list[str]] = {}
+    for name, cell in zip(header, cells, strict=False):
+        if name and values(cell):
+            found[name] = [*dict.fromkeys([*found.get(name, ()), *values(cell)])]
+    row: Row = {name: texts if name.startswith("answer") else texts[0] for name, texts in found.items()}
+    if several := [name for name, texts in found.items() if len(texts) > 1 and not name.startswith("answer")]:
+        row["problem"] = f"it has more than one {several[0]!r}"
+    return row
+
+
+def answer_parts(answers: list[str]) -> list[str]:
+    """The answers, if a cell lists several."""
+    return [
+        part.strip() for answer in answers for part in re.split(r"[;|,\n；，、]", answer) if part.strip()
+    ] or answers
+
+
+def find_nodes(kb: KnowledgeBase, text: str) -> set[int]:
+    """What a name or an id stands for."""
+    node = kb.node(text)
+    return {*kb.index.named(text).tolist(), *(() if node is None else (node,))}
 
 
 def find_edges(kb: KnowledgeBase, row: Row) -> list[int]:
     """The edges that a row's `relation` and `inverse` can mean. The relation may be its id or its label."""
-    name, inverse = row["relation"], row.get("inverse")
-    if inverse is not None and (inverse := _TRUTHS.get(str(inverse).lower())) is None:
+    name, said = row["relation"], str(row.get("inverse")).strip().lower()
+    if said not in (*_TRUTHS, *_BLANKS):
         raise InputError(f"'inverse' must be true or false, not {row['inverse']!r}")
     if not isinstance(name, str):
         raise InputError(f"the relation must be text, not {name!r}")
-    edge, labels = kb.edge(name), list(enumerate(kb.relation_labels))
+    edge, labels, key = kb.edge(name), list(enumerate(kb.relation_labels)), key_of(folded(name))
     numbers = [number for number, label in labels if label == name] if edge is None else [edge >> 1]
-    numbers = numbers or [number for number, label in labels if folded(label) == folded(name)]
+    numbers = numbers or [number for number, label in labels if key and key_of(folded(label)) == key]
+    if len({kb.relation_labels[number] for number in numbers}) > 1:
+        fitting = " or ".join(repr(kb.relation_labels[number]) for number in numbers[:4])
+        raise InputError(f"the relation {name!r} could be {fitting}; spell it as the KB does")
     if not numbers:
         known = ", ".join(map(repr, kb.relation_labels[:8])) + (" and more" if len(labels) > 8 else "")
         raise InputError(f"the KB has no relation {name!r}; it has {known}")
-    return [2 * number + back for back in ((0, 1) if inverse is None else (inverse,)) for number in numbers]
+    return [2 * number + back for back in ((_TRUTHS[said],) if said in _TRUTHS else (0, 1)) for number in numbers]

@@ -45,11 +45,13 @@ def read_glove(source: str, words: Collection[str], frequent: int, width: int | 
     exact, size = set(), 0
     for number, line in enumerate(_lines(path, width), 1):
         word, _, rest = line.strip("\r\n ").partition(" ")
+        if not word or (not size and word.isdecimal() and rest.isdecimal()):  # word2vec's and fastText's first line
+            continue
         size = size or rest.count(" ") + 1
         key = word.lower()
         # A cased file's lower-case entry is preferred, and otherwise its most frequent spelling.
         wanted = word == key and key not in exact if key in vectors else key in words or number <= frequent
-        if not (wanted and word) or rest.count(" ") >= size:  # The 840B file has tokens that hold spaces.
+        if not wanted or rest.count(" ") >= size:  # The 840B file has tokens that hold spaces.
             continue
         try:
             vectors[key] = np.array(rest.split(" "), np.float32).reshape(size)
@@ -72,9 +74,10 @@ def _lines(path: Path, width: int | None) -> Iterator[str]:
         return
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {
-                int(found[1]): name for name in archive.namelist() if (found := re.search(r"(\d+)d\b.*txt$", name))
-            }
+            names = [name for name in archive.namelist() if name.endswith((".txt", ".vec")) and "__MACOSX" not in name]
+            members = {int(found[1]): name for name in names if (found := re.search(r"(\d+)d\b[^/]*$", name))}
+            if len(names) == 1:
+                members = {width or 0: names[0]}
             if (chosen := width or max(members, default=0)) not in members:
                 raise InputError(f"{path} has no such vectors. Its widths are {sorted(members)}.")
             yield from io.TextIOWrapper(archive.open(members[chosen]), "utf-8", "replace", "\n")

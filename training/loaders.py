@@ -66,13 +66,15 @@ def derive_relation_detection(questions: Iterable[Mapping[str, Any]], knowledge_
     return _dataset([relation_row(dict(row), kb) for row in questions], _RELATIONS)
 
 
-def load_questions(path: StrPath, knowledge_base: Any, processor: Any) -> Dataset:
+def load_questions(path: StrPath, knowledge_base: Any, processor: Any = None) -> Dataset:
     """A user's table or JSON lines, as the candidate sets that a model with this processor meets in the KB.
 
-    Rows that cannot be used are left out, and each is logged with the reason.
+    Without a processor, they are those of a character or instance-based model. Rows that cannot be used are left
+    out, and each is logged with the reason.
     """
-    proposer = proposer_for(processor, KnowledgeBase.load(knowledge_base))
-    labelled = label_questions(read_table(path), proposer, processor.evidence)
+    rows, kb = read_table(path), KnowledgeBase.load(knowledge_base)
+    proposer = Proposer(kb) if processor is None else proposer_for(processor, kb)
+    labelled = label_questions(rows, proposer, getattr(processor, "evidence", "none"))
     for row in labelled.rejected:
         logging.getLogger("mlta").warning("%s is left out: %s", row["where"], row["problem"])
     return _dataset(labelled.rows, _CANDIDATES | _GENERATED | {"reading_evidence": _TEXTS})

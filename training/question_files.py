@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mlta.errors import InputError
-from mlta.knowledge.readers import freebase_id, read_lines
+from mlta.knowledge.readers import ReadOptions, freebase_id, read_lines
 from mlta.limits import check_question
 from mlta.training.relation_detection import BenchmarkLines
 from mlta.user_tables import Row, read_table
@@ -23,6 +23,8 @@ _FILE_NAMES = (
     "{}.csv",
     "{}.tsv",
     "{}.xlsx",
+    "{}.json",
+    "{}.parquet",
 )
 
 
@@ -74,13 +76,20 @@ def _line_parser(path: Path) -> Callable[[str, str], Row] | None:
 def is_benchmark_file(path: Path) -> bool:
     """Whether it is SimpleQuestions, a relation-detection file or candidate sets, and not a user's own table."""
     parse = _line_parser(path)
-    return '"subject_candidates"' in next(numbered_lines(path), ("", ""))[1] if parse is _json_row else bool(parse)
+    return _first_has(path, "subject_candidates") if parse is _json_row else bool(parse)
 
 
-def read_questions(path: Path) -> list[Row]:
+def _first_has(path: Path, *fields: str) -> bool:
+    """Whether the first JSON line has one of these fields. An empty file is left to the stricter reader."""
+    first = next(numbered_lines(path), None)
+    return first is None or any(f'"{name}"' in first[1] for name in fields)
+
+
+def read_questions(path: Path, options: ReadOptions | None = None) -> list[Row]:
     """The rows of a benchmark's file, of JSON lines or of a table."""
-    if (parse := _line_parser(path)) is None:
-        return [_table_row(row) for row in read_table(path)]
+    parse = _line_parser(path)
+    if parse is None or (parse is _json_row and not _first_has(path, "subject_candidates", "subject_id", "answers")):
+        return [_table_row(row) for row in read_table(path, options)]
     rows = [parse(line, where) for where, line in numbered_lines(path)]
     if not rows:
         raise InputError(f"{path} holds no questions.")
@@ -96,10 +105,10 @@ def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 def _table_row(row: Row) -> Row:
     check_question(row.get("question", ""), row["where"])
-    if row.get("problem") or not (
-        row.get("answer") or (row.get("relation") and row.keys() & {"subject", "subject_id"})
-    ):
-        raise InputError(f"{row['where']}: {row.get('problem', 'expected a subject and a relation, or an answer')}.")
+    if row.get("problem") or not row.keys() & {"relation", "answer", "answer_id"}:
+        raise InputError(f"{row['where']}: {row.get('problem', 'expected a relation or an answer')}.")
+    if ids := row.pop("answer_id", None):
+        row |= {"answer_ids": ids} if len(ids) > 1 else {"answer_id": ids[0]}
     return row
 
 

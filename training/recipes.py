@@ -1,6 +1,7 @@
 """The settings behind each `mlta train` recipe."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
@@ -167,3 +168,15 @@ FINETUNING = {
     "instance": replace(RECIPES["matchpyramid"], arguments=_TUNING | {"num_train_epochs": 10, "learning_rate": 2e-3}),
 }
 """The `finetune` recipe, for each kind of model that it may start from."""
+_FEWEST_STEPS, _MOST_EPOCHS = 300, 40
+
+
+def for_few_questions(recipe: Recipe, count: int | None) -> Recipe:
+    """A benchmark's schedule would give a user's few questions a handful of steps, too few to learn from scratch."""
+    batch, epochs = (recipe.arguments[name] for name in ("per_device_train_batch_size", "num_train_epochs"))
+    if not count or recipe.kind not in ("character", "instance") or count * epochs >= _FEWEST_STEPS * batch:
+        return recipe
+    steps = math.ceil(count / _TUNING["per_device_train_batch_size"])
+    epochs = max(epochs, min(_MOST_EPOCHS, math.ceil(_FEWEST_STEPS / steps)))
+    # A few held-out questions cannot tell the best epoch.
+    return replace(recipe, arguments=recipe.arguments | _TUNING | {"num_train_epochs": epochs})

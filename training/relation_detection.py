@@ -71,6 +71,8 @@ def relation_row(row: Row, kb: KnowledgeBase | None = None) -> Row:
         name = name or (None if node is None else kb.names[node])
         if (edge := kb.edge(row["relation"])) is not None:
             right = [kb.relation_labels[edge >> 1]]
+    if row.get("inverse"):  # No pool holds a relation backwards, so the forwards one must not pass for it.
+        right = [f"{relation} (inverse)" for relation in right]
     start, end = span or _mention(question, name or "")
     return _row(f"{question[:start]}{ENTITY}{question[end:]}" if start >= 0 else question, right, pool)
 

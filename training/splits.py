@@ -50,6 +50,11 @@ class Splits:
             raise InputError(f"{path}: every question for training needs a 'relation'.")
         return rows
 
+    @property
+    def own_questions(self) -> int | None:
+        """How many questions there are to train on, if all come from a user's own files."""
+        return sum(map(len, self.train)) if all("where" in rows[0] for rows in self.train) else None
+
     @cached_property
     def kb(self) -> KnowledgeBase:
         return KnowledgeBase.load(list(self.kb_sources) or download.freebase_sources(), self.options)
@@ -61,15 +66,13 @@ class Splits:
             return [candidate_set(proposer(row["question"]), row, evidence) for row in rows]
         labelled = label_questions(rows, proposer, evidence)
         self.rejected += labelled.rejected
-        if not labelled.rows:
-            first = labelled.rejected[0]
-            raise InputError(f"None of the {len(rows):,} questions can be used. {first['where']}: {first['problem']}.")
         return labelled.rows
 
     def report(self, folder: Path) -> None:
         """Count and show the rows that were left out, and list them all in `rejected.jsonl`."""
+        path = folder / "rejected.jsonl"
+        path.unlink(missing_ok=True)
         if self.rejected:
-            path = folder / "rejected.jsonl"
             path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in self.rejected), "utf-8")
             total = sum(map(len, [*self.train, *self.valid]))
             logger.warning("%s of %s rows cannot be used. All are in %s", f"{len(self.rejected):,}", f"{total:,}", path)

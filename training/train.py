@@ -22,7 +22,7 @@ from mlta.training.jobs import CharacterJob, InstanceJob, Job
 from mlta.training.metrics import Accuracy
 from mlta.training.processes import process_group, quieten_all_but_first
 from mlta.training.publishing import describe, save, take_repository, upload
-from mlta.training.recipes import FINETUNING, RECIPES, Recipe
+from mlta.training.recipes import FINETUNING, RECIPES, Recipe, for_few_questions
 from mlta.training.relation_detection import relation_row
 from mlta.training.resuming import find_resume_point
 from mlta.training.splits import Splits, hold_out
@@ -66,12 +66,14 @@ def train(request: Request) -> None:
     _check(request)
     recipe, start = _starting_point(request)
     credits = _credits(request, recipe, start)
+    splits = Splits(request.data, request.kb, request.read_options)
+    if start is None:
+        recipe = for_few_questions(recipe, splits.own_questions)
     with process_group():
         arguments = parse_arguments(recipe, request.output_dir, request.flags)
         main = arguments.process_index == 0
         set_seed(arguments.seed)
         job = _job(request, recipe, start)
-        splits = Splits(request.data, request.kb, request.read_options)
         inputs = [*map(os.path.abspath, (*request.data, *request.kb))]
         command = {"recipe": request.recipe, "model": request.model, "glove": request.glove, "data": inputs}
         resume = find_resume_point(arguments, command | {"set": list(request.settings)})
