@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase
-from mlta.knowledge.readings import Proposal
+from mlta.knowledge.readings import Proposal, Standing
 from mlta.limits import check_question
+from mlta.modeling_mlta.checked import IMPOSSIBLE
 from mlta.results import Result, decide
 from mlta.scoring import Scorer, Scores, proposer_for
 from mlta.teaching import Example, Lessons
@@ -28,19 +32,42 @@ class Answerer:
 
     def score(self, proposals: Sequence[Proposal], beam_size: int | None = None) -> list[Scores | None]:
         """The scores of each proposal that has readings, with the examples' votes."""
-        lessons = self.lessons
-        scores = self._score(proposals, beam_size or getattr(self.scorer.model.config, "beam_size", None), lessons)
+        lessons, config = self.lessons, self.scorer.model.config
+        sure_score = None if beam_size or lessons.examples else getattr(config, "sure_score", None)
+        beam_size = beam_size or getattr(config, "beam_size", None)
+        if sure_score is not None:
+            return self._score_surest_first(proposals, beam_size, sure_score)
+        scores = self._score(proposals, beam_size, wordings=bool(lessons.examples))
         return [
             own._replace(readings=lessons.apply(proposal, own)) if own and lessons.examples else own
             for proposal, own in zip(proposals, scores, strict=True)
         ]
 
-    def _score(
-        self, proposals: Sequence[Proposal], beam_size: int | None, lessons: Lessons | None = None
+    def _score_surest_first(
+        self, proposals: Sequence[Proposal], beam_size: int | None, sure_score: float
     ) -> list[Scores | None]:
-        wanted = {"wants_wordings": lessons is None or bool(lessons.examples)}
+        """Each masked mention costs an encoder pass, and on a large graph most are everyday words."""
+        firsts = [proposal.first_mention() for proposal in proposals]
+        scores, doubtful = self._score(firsts, beam_size), []
+        for index, (proposal, first, own) in enumerate(zip(proposals, firsts, scores, strict=True)):
+            if first is proposal:
+                continue
+            stored = [1 + place for place, reading in enumerate(first.readings) if reading.standing == Standing.STORED]
+            if own is None or _best(own, stored) < sure_score:
+                doubtful.append(index)
+            else:
+                readings = _filled(own.readings, 1 + len(proposal.readings))
+                scores[index] = Scores(readings, _filled(own.subjects, len(proposal.mentions)))
+        for index, own in zip(doubtful, self._score([proposals[index] for index in doubtful], beam_size), strict=True):
+            scores[index] = own
+        return scores
+
+    def _score(
+        self, proposals: Sequence[Proposal], beam_size: int | None, wordings: bool = False
+    ) -> list[Scores | None]:
+        wanted = {"wants_wordings": wordings}
         rows = [proposal.row(self.scorer.processor.evidence) | wanted for proposal in proposals if proposal.readings]
-        scores = iter(self.scorer(rows, beam_size))
+        scores = iter(self.scorer(rows, beam_size) if rows else ())
         return [next(scores) if proposal.readings else None for proposal in proposals]
 
     def decide(
@@ -64,7 +91,7 @@ class Answerer:
         named = [{"where": f"Example {number}", **_checked(row)} for number, row in enumerate(rows, 1)]
         proposals = self.propose([check_question(row.get("question", ""), row["where"]) for row in named])
         examples = {own.question.casefold(): own for own in self.lessons.examples}
-        for row, proposal, scores in zip(named, proposals, self._score(proposals, None), strict=True):
+        for row, proposal, scores in zip(named, proposals, self._score(proposals, None, wordings=True), strict=True):
             try:
                 if row.get("problem") or not row.get("relation"):
                     raise InputError(row.get("problem") or "an example needs a 'relation'")
@@ -72,6 +99,15 @@ class Answerer:
             except InputError as error:
                 raise InputError(f"{row['where']}: {error}.") from None
         self.lessons = Lessons(list(examples.values()), self.lessons.threshold)
+
+
+def _best(scores: Scores, columns: list[int]) -> float:
+    """The highest of these scores, with the linker's part as it was before the softmax over mentions."""
+    return float(scores.readings[columns].max(initial=IMPOSSIBLE) + np.logaddexp.reduce(scores.subjects))
+
+
+def _filled(scores: NDArray[np.float32], size: int) -> NDArray[np.float32]:
+    return np.concatenate([scores, np.full(size - len(scores), IMPOSSIBLE, np.float32)])
 
 
 def _checked(row: object) -> Mapping[str, Any]:

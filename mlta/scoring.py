@@ -1,11 +1,12 @@
 """Runs a model over rows for inference: the one tuned path behind the pipeline and `mlta evaluate`."""
 
 import copy
+import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +23,8 @@ from mlta.unpadded_bert import UnpaddedBert
 Row = Mapping[str, Any]
 _BATCH_CHARACTERS = 12_000
 _BATCH_RELATIONS = 400
+_WORTH_SHARING = 0.1
+"""The share of a batch from which each core gets a part."""
 _KEPT_RELATIONS = 50_000
 # The thread count is the whole process's, so one job at a time may change it.
 _LOCK = threading.Lock()
@@ -93,7 +96,7 @@ class Scorer:
             with torch.inference_mode(), mixed:
                 return work(item)
 
-        if len(items) < 2 * threads or device != "cpu":
+        if threads == 1 or len(items) < threads or device != "cpu":
             return list(map(run, items))
         try:
             with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
@@ -115,15 +118,20 @@ class Scorer:
                 self._network._modules = self.model._modules | {"encoder": UnpaddedBert(self.model.encoder, int8)}
 
     def _batches(self, rows: Sequence[Row]) -> list[list[int]]:
-        batches: list[list[int]] = []
-        filled = 1.0
-        for index in sorted(range(len(rows)), key=lambda index: -len(rows[index]["question"])):
-            if filled >= 1:
-                batches.append([])
-                filled = 0
-            batches[-1].append(index)
-            filled += self._weight(rows[index])
-        return batches
+        """Batches of equal work, as many for each core. A few rows stay in one."""
+        order = sorted(range(len(rows)), key=lambda index: self._order(rows[index]))
+        work = np.cumsum([0, *(self._weight(rows[index]) for index in order)])
+        threads = torch.get_num_threads() if self.model.device.type == "cpu" and work[-1] > _WORTH_SHARING else 1
+        count = threads * math.ceil(work[-1] / threads)
+        cuts = sorted({0, len(rows), *work.searchsorted(np.linspace(0, work[-1], count + 1)).tolist()})
+        return [order[start:end] for start, end in pairwise(cuts)]
+
+    def _order(self, row: Row) -> tuple[int, str]:
+        """Long questions come first, and those that are equal once masked lie together."""
+        text = row["question"]
+        if self.processor.masks_mentions and (spans := row.get("subject_spans")):
+            text = text[: spans[0][0]] + text[spans[0][1] :]
+        return -len(text), text
 
     def _weight(self, row: Row) -> float:
         """The share of a batch that a row fills."""

@@ -44,6 +44,8 @@ class MltaConfig(CheckedConfig):
         cosine_scale: Multiplies each cosine before its softmax.
         dropout: The share of the question's features dropped in training.
         beam_size: Subjects kept by the search. 1 is the greedy search of Eq. 17.
+        sure_score: A pipeline reads no further mention once a stored reading of the first scores this much, the
+            linker's score included. None reads them all.
     """
 
     model_type = "mlta"
@@ -76,11 +78,12 @@ class MltaConfig(CheckedConfig):
     cosine_scale: float = 5.0
     dropout: float = 0.0
     beam_size: int = 1
+    sure_score: float | None = None
 
     def check(self) -> None:
         super().check()
         self._counts(*_SIZES)
-        self._positive("cosine_scale")
+        self._positive("cosine_scale", *(() if self.sure_score is None else ("sure_score",)))
         self._shares("dropout")
         self._choose("linking_pooling", (*SELF_POOLINGS, None))
         self._choose("relation_pooling", ("target", *SELF_POOLINGS))

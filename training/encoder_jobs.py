@@ -28,6 +28,8 @@ from mlta.user_tables import Row
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LEFT_OUT = 14
 """One schema in this many is kept for validation and calibration."""
+_SURE_SCORE = 15.0
+"""Chosen on validation questions for the base model. Another encoder's cosines lie in another range."""
 _SHARES = {"schemas": 0.85, "pools": 0.1, "graph": 0.05}
 
 logger = logging.getLogger("mlta")
@@ -47,6 +49,8 @@ class EncoderJob(Job):
             encoder: dict[str, Any] = base_config.to_dict() | {"_name_or_path": name}
             encoder |= {own: 0.0 for own, value in encoder.items() if "dropout" in own and isinstance(value, float)}
             config = recipe.make_config(encoder_config=encoder, hidden_size=base_config.hidden_size)
+            if recipe.kind == "schemas" and name == BASE_MODEL and "sure_score" not in recipe.config:
+                config.sure_score = _SURE_SCORE
             config.pad_token_id = encoder.get("pad_token_id")
             job = cls(recipe, *difference.from_base(folder, config, recipe.extra["evidence"]))
         except InputError:

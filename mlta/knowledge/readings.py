@@ -1,9 +1,11 @@
 """Proposes the readings of a question: a mention, the things it names, a relation and a direction."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 from itertools import filterfalse, pairwise, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +54,15 @@ class Proposal:
     def holders(self, reading: Reading) -> Ints:
         """The nodes that have the reading's fact, the best connected first."""
         return self.kb.holders(self.mentions[reading.mention].nodes, reading.edge)
+
+    def first_mention(self) -> "Proposal":
+        """This proposal cut down to its surest span, whose mentions and readings come first."""
+        spans = [(mention.start, mention.end) for mention in self.mentions]
+        count = next((index for index, span in enumerate(spans) if span != spans[0]), None)
+        if count is None:
+            return self
+        readings = self.readings[: bisect(self.readings, count - 1, key=itemgetter(0))]
+        return Proposal(self.kb, self.question, self.mentions[:count], readings)
 
     def row(self, evidence: str = "none") -> dict[str, Any]:
         """The readings as a row for the processor. `evidence` is the processor's own setting."""
