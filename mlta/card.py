@@ -58,18 +58,20 @@ def model_card(model: Any, processor: Any, repo_id: str | None = None) -> str:
         EvalResult(_TASK, "custom", "Validation questions", "accuracy", own["accuracy"], metric_name=f"{name} accuracy")
         for name, own in sorted((measured["accuracies"] if measured else {}).items())
     ]
+    title = (repo_id or model.config.model_type).rpartition("/")[2]
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag=_TASK,
         tags=sorted({"knowledge-base-qa", "mlta", model.config.model_type}),
         base_model=encoder,
-        model_name=(repo_id or model.config.model_type).rpartition("/")[2],
+        model_name=title,
         eval_results=results or None,
         inference=False,
     )
     card = ModelCard.from_template(
         metadata,
         template_str=(PACKAGE / "card.md.jinja").read_text("utf-8"),
+        title=title,
         source=repo_id or "FOLDER_OR_HUB_ID",
         instance_based=model.config.model_type == "matchpyramid",
         encoder=processor.reads_directions,
@@ -77,4 +79,4 @@ def model_card(model: Any, processor: Any, repo_id: str | None = None) -> str:
         run=measured,
         credits=inherited_credits(model),
     )
-    return str(card)
+    return f"{card}\n"

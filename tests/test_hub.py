@@ -55,6 +55,7 @@ def test_training_pushes_a_private_checkpoint_that_loads_by_its_id(hub, run, com
     measured = {own.metric_name: own.metric_value for own in written.data.eval_results}
     assert measured["relation accuracy"] == results["eval_relation_accuracy"] or kind == "encoder"
     assert f"| relation | {measured['relation accuracy']:.1%} | 21 |" in written.text
+    assert written.text.split()[:2] == ["#", "model"]
     assert f'model="{NAME}"' in written.text and "on 64 questions" in written.text
     assert written.data.license is None and written.data.base_model is None and "red lake" not in written.text
 

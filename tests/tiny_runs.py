@@ -10,8 +10,10 @@ def tiny_commands(folder):
     """Write 64 training and 21 validation questions and a tiny encoder. No model has dropout unless `--set` adds it."""
     data, base, letters = folder / "data", folder / "base", "abcdefghijklmnopqrstuvwxyz:"
     data.mkdir()
-    for seed, (split, count) in enumerate({"train": 64, "valid": 21}.items()):
-        write_lines(data / f"{split}.jsonl", make_rows(count, seed))
+    valid = make_rows(21, 1)
+    valid[0]["relation_candidates"] = ["/music/album/artist"]  # No model gets all right, so a miscount shows.
+    write_lines(data / "train.jsonl", make_rows(64))
+    write_lines(data / "valid.jsonl", valid)
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(base)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}

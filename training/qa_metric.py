@@ -1,7 +1,7 @@
 """The accuracies of `mlta evaluate` as an `evaluate` module. `evaluate.load` copies this file and imports the copy."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import datasets
@@ -35,8 +35,8 @@ class KnowledgeBaseQAMetric(evaluate.Metric):  # type: ignore[misc]
 
     def add_batch(self, *, predictions: Any, references: Any) -> None:
         """Add several questions."""
-        predicted = [json.dumps(_prediction(own), default=list) for own in predictions]
-        labelled = [json.dumps(_reference(own), default=list) for own in references]
+        predicted = [json.dumps(_prediction(own), default=_plain) for own in predictions]
+        labelled = [json.dumps(_reference(own), default=_plain) for own in references]
         if len(predicted) != len(labelled):
             raise InputError(f"There are {len(predicted):,} predictions for {len(labelled):,} references.")
         super().add_batch(predictions=predicted, references=labelled)
@@ -45,23 +45,32 @@ class KnowledgeBaseQAMetric(evaluate.Metric):  # type: ignore[misc]
         return accuracies(map(judge, map(json.loads, references), map(json.loads, predictions)))
 
 
-def _filled(row: Any) -> dict[str, Any]:
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's. A field of any other type is not judged."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _tidied(row: Any) -> dict[str, Any]:
+    """Without empty fields, and with a list of texts wherever several values may stand."""
     if not isinstance(row, Mapping):
         raise InputError(f"A prediction or a reference is a mapping, not {row!r:.60}.")
-    return {name: value for name, value in row.items() if value is not None}
+    given = {name: value for name, value in row.items() if value is not None}
+    for name in given.keys() & {"answer", "answers", "relations"}:
+        several = isinstance(given[name], Iterable) and not isinstance(given[name], str)
+        given[name] = list(map(str, given[name] if several else [given[name]]))
+    return given
 
 
 def _prediction(row: Any) -> dict[str, Any]:
-    given = _filled({} if row is None else row)
+    given = _tidied({} if row is None else row)
     status = "answered" if given.get("answers") or given.get("relation") else "unsure"
-    return {"status": status, "subject": "", "relation": None, "answers": []} | given
+    return {"status": status, "subject": "", "relation": None, "answers": [], "answer_ids": []} | given
 
 
 def _reference(row: Any) -> dict[str, Any]:
-    given = _filled(row)
+    given = _tidied(row)
     if not any(given.get(name) for name in ("relation", "relations", "answer")) and "answers" not in given:
         raise InputError(f"A reference needs 'relation', 'relations', 'answer' or 'answers', unlike {row!r:.80}.")
     if given.get("relation") and not row.keys() & {"subject", "subject_id", "relations"}:
         given["relations"] = [given["relation"]]
-    lists = {name: [given[name]] for name in ("answer", "answers", "relations") if isinstance(given.get(name), str)}
-    return given | lists
+    return given

@@ -24,14 +24,18 @@ def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> 
     if folder.is_file() or ((folder / "config.json").exists() and not goes_on_here):
         raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
     record = point.parent / _COMMAND if point else None
-    if record and record.exists() and json.loads(record.read_bytes()) != command:
+    # A checkpoint brings its own learning rate, and its place in the data means nothing under another batch or seed.
+    batch = arguments.train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
+    command = command | {"batch size": batch, "learning rate": arguments.learning_rate, "seed": arguments.seed}
+    recorded = json.loads(record.read_bytes()) if record and record.exists() else {}
+    if changed := [name for name, value in recorded.items() if command.get(name) != value]:
         raise InputError(
-            f"{point} is from a run with other settings or data (see {record}). Choose another --output-dir."
+            f"{point} is from a run with other settings or data: {', '.join(changed)} (see {record}). "
+            "Choose another --output-dir."
         )
     if len(set(processes.current().gather(point.name if point else None))) > 1:
         raise InputError(f"The machines see different checkpoints in {folder}. Choose a folder that they all share.")
-    # Writing the record again would leave half of one if the run were killed now.
-    if arguments.should_save and not (record and record.exists() and record.parent.resolve() == folder.resolve()):
+    if arguments.should_save and not (record and recorded and record.parent.resolve() == folder.resolve()):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _COMMAND).write_text(json.dumps(command))
     return str(point) if point else None
@@ -45,7 +49,7 @@ def _last_checkpoint(folder: Path, finishing: bool) -> Path | None:
     for _, path in sorted(steps.items(), reverse=True):
         if state := _state(path):
             stopped = state["stateful_callbacks"]["TrainerControl"]["args"]["should_training_stop"]
-            if not (finishing and stopped and state["epoch"] < state["num_train_epochs"]):
+            if not (finishing and stopped and state["global_step"] < state["max_steps"]):
                 return path
     return None
 

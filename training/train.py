@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xxhash
 from transformers import TrainingArguments, set_seed
 
 from mlta import card, shipped
@@ -74,9 +75,7 @@ def train(request: Request) -> None:
         main = arguments.process_index == 0
         set_seed(arguments.seed)
         job = _job(request, recipe, start)
-        inputs = [*map(os.path.abspath, (*request.data, *request.kb))]
-        command = {"recipe": request.recipe, "model": request.model, "glove": request.glove, "data": inputs}
-        resume = find_resume_point(arguments, command | {"set": list(request.settings)})
+        resume = find_resume_point(arguments, _command(request, splits))
         repository = take_repository(arguments)
         train_rows, valid = _rows(job, splits, arguments)
         before = _measure(job, valid) if request.recipe == "finetune" and main else None
@@ -98,6 +97,19 @@ def train(request: Request) -> None:
         shipped.strip(Path(request.pack))
     if repository:
         upload(Path(request.output_dir), repository)
+
+
+def _command(request: Request, splits: Splits) -> dict[str, Any]:
+    """What a run must have in common with the one that it resumes."""
+    questions = [[(row.get("question"), row.get("relation")) for row in rows] for rows in splits.train]
+    return {
+        "recipe": request.recipe,
+        "model": request.model,
+        "glove": request.glove,
+        "data": [*map(os.path.abspath, (*request.data, *request.kb))],
+        "questions": xxhash.xxh3_64_hexdigest(ascii(questions).encode()),
+        "set": list(request.settings),
+    }
 
 
 def _credits(request: Request, recipe: Recipe, start: tuple[Any, Any] | None) -> list[str]:
