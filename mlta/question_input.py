@@ -13,7 +13,7 @@ from mlta.errors import InputError
 from mlta.knowledge.readers import read_lines
 from mlta.knowledge.readers.text import extension
 from mlta.limits import CHUNK, check_question
-from mlta.user_tables import field_of, table_rows
+from mlta.user_tables import FENCE, field_of, table_rows
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json")
 _JSON = re.compile(r'\{|\[\s*([{"]|$)|[\]}],?$')
@@ -31,7 +31,7 @@ def from_file(path: Path, encoding: str | None = None) -> Iterator[Chunk]:
 
 
 def _from_lines(path: Path, encoding: str | None) -> Iterator[str | InputError]:
-    return _parse(read_lines(path, encoding), str(path))
+    return _parse(read_lines(path, encoding), str(path), extension(path) in (".jsonl", ".ndjson"))
 
 
 def _from_table(path: Path, encoding: str | None) -> Iterator[str | InputError]:
@@ -77,12 +77,12 @@ def from_prompt() -> Iterator[Chunk]:
         yield chunk
 
 
-def _parse(lines: Iterable[str], name: str) -> Iterator[str | InputError]:
+def _parse(lines: Iterable[str], name: str, only_json: bool = False) -> Iterator[str | InputError]:
     for number, line in enumerate(lines, 1):
-        if text := line.removeprefix("\ufeff").strip():
+        if (text := line.removeprefix("\ufeff").strip()) and not text.startswith(FENCE):
             where = f"{name}, line {number}"
             try:
-                yield check_question(_field(text) if _JSON.match(text) else text, where)
+                yield check_question(_field(text) if only_json or _JSON.match(text) else text, where)
             except (json.JSONDecodeError, RecursionError, KeyError):
                 yield InputError(f"{where}: expected a JSON object with a 'question' field.")
             except InputError as error:

@@ -22,7 +22,8 @@ _LEAD = 5.0
 """Such an example puts its reading this far ahead of all others."""
 _WEIGHT, _DEFERENCE = 15.0, 0.6
 """Any other adds up to `_WEIGHT`, by how far its cosine is from the threshold towards 1. The first `_DEFERENCE` of
-that way counts for nothing where the model is certain of another reading, so other columns keep their questions."""
+that way counts for nothing where the model is certain of another reading, so other columns keep their questions.
+The deference fades just below 1, so that a change of one small word does not undo an example."""
 
 
 @dataclass(frozen=True)
@@ -76,5 +77,5 @@ class Lessons:
         else:
             closeness = (cosines[winner, voting[winner]].max() - self.threshold) / (1 - self.threshold)
             certainty = np.exp(rivals[1:].max(initial=IMPOSSIBLE) - np.logaddexp.reduce(logits))
-            raised[1 + winner] += _WEIGHT * max(0, closeness - _DEFERENCE * certainty)
+            raised[1 + winner] += _WEIGHT * max(0, closeness - _DEFERENCE * certainty * (1 - closeness**4))
         return raised

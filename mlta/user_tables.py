@@ -20,6 +20,8 @@ _FIELDS = {
     for plural in ("", "s")
 }
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(("false", "no", "n", "0", "0.0"), False)
+FENCE = "```"
+"""It stands around text that was copied from Markdown."""
 _BLANKS = ("", "none", "nan", "<na>")
 
 
@@ -44,15 +46,18 @@ def table_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     check_exists(path)
     for grid in read_grids(path, str(path), file_format(path, encoding), ReadOptions(encoding=encoding)):
         header: list[str | None] = []
+        headings = 0
         for line, cells in grid.rest:
             if grid.header is not None:
                 header += map(field_of, grid.header[len(header) :])
             else:
                 names = [field_of(text_at(cells, column)) for column in range(len(cells))]
-                if "question" in names and (not header or len({*names} - {None}) >= len({*header} - {None})):
-                    header = names
+                # A title may read "Questions" too, and so may one cell of a row.
+                several = len({*names} - {None}) > 1
+                if "question" in names and (several or names == header or len(filled(cells)) > headings):
+                    header, headings = names, len(filled(cells))
                     continue
-            if "question" in header and (row := _row(header, cells)):
+            if "question" in header and not text_at(cells, 0).startswith(FENCE) and (row := _row(header, cells)):
                 if filled(cells[len(header) :]):
                     row["problem"] = "it has more cells than headings; put quotes around a value with a separator"
                 yield row | {"where": grid.where(line)}

@@ -98,5 +98,5 @@ def _right_readings(proposal: Proposal, row: Row, both_ways: bool) -> list[int]:
         if all(np.isin(list(nodes), values).any() for nodes in wanted):
             sizes[index] = len(values)
     if not sizes:
-        raise InputError(f"no fact about what it names has the answer {', '.join(answers)!r}{forwards}")
+        raise InputError(f"no fact about what it names has the answer {', '.join(answers)!r}, so spelled{forwards}")
     return [index for index, size in sizes.items() if size == len(wanted)] or list(sizes)
