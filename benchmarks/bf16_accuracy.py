@@ -1,6 +1,6 @@
 """The character model's accuracy in fp32 and in bf16. Fails if they differ by more than 0.1 point.
 
-    python benchmarks/bf16_accuracy.py CANDIDATE_SETS
+    python -m benchmarks.bf16_accuracy CANDIDATE_SETS
 
 A CPU without bf16 instructions emulates them: inputs and outputs of the projections are rounded to bf16, and the sums
 between are fp32, as in the hardware.
@@ -29,7 +29,7 @@ def main():
     rows, (model, processor) = read_questions(find_split(sys.argv[1], "test")), load("simplequestions")
     exact = evaluate(Scorer(model, processor), rows)
     with nullcontext() if prefers_bf16(model.device) else mock.patch("torch.nn.functional.linear", emulated):
-        rounded = evaluate(Scorer(model, processor, bf16=True), rows)
+        rounded = evaluate(Scorer(model, processor, "bf16"), rows)
     print(sum(a != b for a, b in zip(exact.predictions, rounded.predictions, strict=True)), "predictions differ")
     exact, rounded = exact.accuracies, rounded.accuracies
     for name, own in exact.items():

@@ -1,6 +1,6 @@
 """The default model over a public graph, with no refusals, beside two baselines.
 
-python benchmarks/graphs.py QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
+python -m benchmarks.graphs QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def main():
     kb = mlta.KnowledgeBase.load(args.kb)
     systems = {"mlta": mlta.pipeline(kb, args.model, min_confidence=0)}
     if args.retrieval:
-        from retrieval import Retrieval
+        from benchmarks.retrieval import Retrieval
 
         systems["retrieval"] = Retrieval(kb)
     for path in args.questions:

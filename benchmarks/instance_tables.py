@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from runs import measured, print_table, settings, trained
+from benchmarks.runs import measured, print_table, settings, trained
 
 ALONE = {"relation_network": False}
 ROWS = {

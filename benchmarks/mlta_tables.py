@@ -9,9 +9,8 @@ import json
 import statistics
 from pathlib import Path
 
-from runs import measured, print_table, settings, trained
-
 import mlta
+from benchmarks.runs import measured, print_table, settings, trained
 from mlta.training.download import freebase_sources
 from mlta.training.labelling import label
 from mlta.training.question_files import SPLITS, find_split, read_questions

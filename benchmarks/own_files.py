@@ -1,6 +1,6 @@
 """Accuracy and speed of the default model over people's own files, beside sentence-transformers retrieval.
 
-    python benchmarks/own_files.py benchmarks/kbs/test [MORE FOLDERS]
+    python -m benchmarks.own_files benchmarks/kbs/test [MORE FOLDERS]
 
 Each folder holds one subfolder for each KB, with `kb.*` and `questions.jsonl`. Settings are the defaults, and an
 answer is right only if it is exactly the labelled set.
@@ -26,7 +26,7 @@ def main():
     args = parser.parse_args()
     systems = {"mlta": lambda kb: mlta.pipeline(kb, args.model)}
     if not args.no_baseline:
-        from retrieval import Retrieval
+        from benchmarks.retrieval import Retrieval
 
         systems["retrieval"] = Retrieval
     for folder in args.folders:

@@ -11,8 +11,8 @@ class Retrieval:
     """Reads the same facts as mlta. It answers with the end of the triple that the question does not name, gives
     every value of that fact, and never refuses."""
 
-    def __init__(self, kb, name="sentence-transformers/all-MiniLM-L6-v2"):
-        self.kb, self.encoder = kb, SentenceTransformer(name, device="cpu")
+    def __init__(self, kb, vectors=None):
+        self.kb, self.encoder = kb, SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
         edges, nodes = kb.edges(np.arange(len(kb.ids)))
         self.facts = [
             (node, edge, value)
@@ -21,7 +21,8 @@ class Retrieval:
             for value in kb.targets(node, edge).tolist()
         ]
         phrases = [relation_phrase(label) for label in kb.relation_labels]
-        self.vectors = self.embed([f"{kb.names[s]} {phrases[edge >> 1]} {kb.names[o]}" for s, edge, o in self.facts])
+        texts = [f"{kb.names[s]} {phrases[edge >> 1]} {kb.names[o]}" for s, edge, o in self.facts]
+        self.vectors = self.embed(texts) if vectors is None else vectors
 
     def embed(self, texts):
         return self.encoder.encode(texts, batch_size=64, normalize_embeddings=True)

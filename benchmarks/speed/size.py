@@ -1,20 +1,13 @@
 """Indexes generated KBs in Freebase's formats, at FB5M's size, a tenth and a thousandth of it.
 
-    python benchmarks/large_kb.py [--facts 22000000]
-
 The KBs have FB5M's proportions: 5 names for 22 facts, and 7,500 relations. Words, degrees and relations follow Zipf's
 law, and the everyday words of the questions are names too. At full size, 10,000 entities share one name and one fact
 has a million values. Questions go to the smallest KB and the largest, one at a time, and half of their names are
 misspelt. The run needs about 6 GB in the temporary folder.
 """
 
-import argparse
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import mlta
+from benchmarks.speed.timing import python, target, timed
 from mlta.knowledge import everyday
 from mlta.knowledge.readings import Proposer
 from mlta.knowledge.text import FUNCTION_WORDS
@@ -112,16 +106,10 @@ def index(folder, facts):
     with sources[0].open("wb") as facts_file, sources[1].open("wb") as names_file:
         generator.write_facts(facts_file)
         generator.write_names(names_file)
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "mlta", "index", *sources, "--out", folder / "kb"]
-    with subprocess.Popen(command, stdout=sys.stderr) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit("Indexing failed.")
+    seconds, peak = python("-m", "mlta", "index", *sources, "--out", folder / "kb")
     for source in sources:
         source.unlink()
-    return {"index, s": seconds, "index, peak GB": usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)}
+    return {"index, s": seconds, "index, peak GB": peak / 1024}
 
 
 def questions(kb, count, seed, misspelt=0.0):
@@ -137,15 +125,9 @@ def questions(kb, count, seed, misspelt=0.0):
     return asked
 
 
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    result = work(*arguments, **options)
-    return time.perf_counter() - start, result
-
-
-def ask(folder, model, candidates):
+def ask(folder, candidates):
     opening, kb = timed(mlta.KnowledgeBase, folder)
-    qa = mlta.pipeline(kb, model)
+    qa = mlta.pipeline(kb)
     qa(questions(kb, 600, 0))  # The model encodes each relation when it first meets it.
     seconds = [timed(qa, question)[0] for question in questions(kb, 300, 1, misspelt=0.5)]
     relation = kb.relations[min(kb.edge_set(kb.index.named(SHARED)), key=lambda edge: edge % 2) >> 1]
@@ -175,18 +157,15 @@ def show(reports):
     print(flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--facts", type=int, default=FULL)
-    parser.add_argument("--model", default="general")
-    args = parser.parse_args()
+def run(args, scratch):
     sizes = sorted({SMALL, max(SMALL, args.facts // 10), args.facts})
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = {facts: Path(tempfile.mkdtemp(dir=scratch)) for facts in sizes}
-        # A child's peak memory starts from its parent's, so the model is loaded only after the last index.
-        show({facts: index(folders[facts], facts) for facts in sizes})
-        show({facts: ask(folders[facts] / "kb", args.model, 108_000 * facts // FULL) for facts in (SMALL, args.facts)})
-
-
-if __name__ == "__main__":
-    main()
+    folders = {facts: Path(tempfile.mkdtemp(dir=scratch)) for facts in sizes}
+    # A child's peak memory starts from its parent's, so the model is loaded only after the last index.
+    show(indexed := {facts: index(folders[facts], facts) for facts in sizes})
+    show(asked := {facts: ask(folders[facts] / "kb", 108_000 * facts // FULL) for facts in (SMALL, args.facts)})
+    large = indexed[args.facts] | asked[args.facts]
+    for name, most in {"index, s": 180, "index, peak GB": 4, "open, s": 1, "their candidates, s": 60}.items():
+        target(name, large[name], "", at_most=most)
+    for name, tenth in indexed[max(SMALL, args.facts // 10)].items():
+        target(f"{name}, over a tenth of the size", large[name] / tenth, at_most=10)
+    target("p95, over the small KB's", large["question, p95 ms"] / asked[SMALL]["question, p95 ms"], at_most=2)
