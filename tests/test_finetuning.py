@@ -163,6 +163,12 @@ def test_two_questions_are_enough_and_fewer_get_a_message(train, starts):
     assert "of 1 question" in out and "both ways" not in notes
 
 
+@pytest.mark.parametrize("setting", ["neighbours=3", "shortlist=8"])
+def test_a_setting_that_the_checkpoint_would_ignore_is_refused(train, starts, setting):
+    notes = train("finetune", questions("answer"), "--model", starts / "instance", "--set", setting, status=2)[1]
+    assert "keeps its config and processor" in notes
+
+
 def test_own_questions_mix_with_candidate_sets(train, starts):
     flags = ["--model", starts / "character", "--data", starts / "data", "--max_steps", 1]
     assert "of 26 questions" in train("finetune", questions("answer"), *flags)[0]

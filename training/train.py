@@ -153,8 +153,9 @@ def _starting_point(request: Request) -> tuple[Recipe, tuple[Any, Any] | None]:
     plain = FINETUNING[kind] if tuning else RECIPES[request.recipe]
     if plain.kind != kind:
         raise InputError(f"The {request.recipe} recipe trains {plain.kind} models, unlike {name!r}. Use finetune.")
-    if (recipe := plain.overruled(request.settings)).config != plain.config:
-        raise InputError("A checkpoint keeps its config, so --set cannot change that with --model.")
+    recipe, kept = plain.overruled(request.settings), ("evidence", "shortlist", "frequent_words")
+    if recipe.config != plain.config or any(recipe.extra.get(own) != plain.extra.get(own) for own in kept):
+        raise InputError("A checkpoint keeps its config and processor, so --set cannot change those with --model.")
     return recipe, (model, processor)
 
 
