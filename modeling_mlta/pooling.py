@@ -71,6 +71,7 @@ class _Attend(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
+    @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(
         ctx: Any, keys: Tensor, queries: Tensor, score: Tensor, states: Tensor, lengths: list[int], counts: list[int]
     ) -> tuple[Tensor, ...]:
@@ -91,6 +92,7 @@ class _Attend(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
+    @torch.amp.custom_bwd(device_type="cuda")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor, *_: None) -> tuple[Tensor, Tensor, Tensor, Tensor, None, None]:
         keys, queries, score, states, *weights = ctx.saved_tensors
         levels, size = score.shape

@@ -24,6 +24,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
+    @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(ctx: Any, table: Tensor, rows: Tensor, weight: Tensor, sizes: list[int], keep: bool) -> Tensor:
         width = weight.shape[1]
         hidden = table.new_empty(len(rows), width)
@@ -47,6 +48,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
+    @torch.amp.custom_bwd(device_type="cuda")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, None, None]:
         rows, weight, hidden = ctx.saved_tensors
         sizes = ctx.sizes
