@@ -45,8 +45,9 @@ class InstanceScorer(Scorer):
             readings[0], wordings = 0, None
             for mention, (_, places) in enumerate(plan):
                 if places:
-                    logits, _, wording = next(scored)
-                    wordings = np.zeros((len(plan), np.size(wording)), np.float32) if wordings is None else wordings
+                    scores = next(scored)
+                    logits, wording = scores.readings, np.asarray(scores.wordings)
+                    wordings = np.zeros((len(plan), wording.size), np.float32) if wordings is None else wordings
                     wordings[mention] = wording
                     readings[places] = logits[1:] - logits[0]
                     subjects[mention] = logits[1:].max() - logits[0]

@@ -30,7 +30,7 @@ def read_table(source: str | os.PathLike[str], options: ReadOptions | None = Non
 
     Empty cells and other columns than `_FIELDS` are left out. `answer` and `answer_id` are lists.
     """
-    rows = list(table_rows(Path(source).expanduser(), options and options.encoding))
+    rows = list(table_rows(Path(source).expanduser(), options.encoding if options else None))
     if not rows:
         raise InputError(f"{source} has no rows under a 'question' heading.")
     return rows

@@ -175,7 +175,8 @@ class BiMpm(nn.Module):
 
 def _weigh(products: Tensor, weights: Tensor) -> Tensor:
     """[2, p, length, H] and [2, perspectives, H] -> [2, p, length, perspectives]"""
-    return (products.flatten(1, 2) @ (weights**2).mT).unflatten(1, products.shape[1:3]).to(products.dtype)
+    weighed: Tensor = (products.flatten(1, 2) @ (weights**2).mT).unflatten(1, products.shape[1:3])
+    return weighed.to(products.dtype)
 
 
 def _lengths(states: Tensor, weights: Tensor) -> Tensor:

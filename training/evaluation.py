@@ -126,10 +126,10 @@ def _from_candidates(
     predictions = []
     for row, *scores in zip(inputs, *scored, strict=True):
         names, pool = row["subject_candidates"], row["relation_candidates"]
-        subject = names[sum(own.subjects for own in scores).argmax()] if names else None
+        subject = names[np.sum([own.subjects for own in scores], 0).argmax()] if names else None
         prediction = {"question": row["question"], "subject": subject, "relation": None, "confidence": 0.0}
         if pool:
-            logits = sum(own.readings[1:] for own in scores) / len(scores)
+            logits = np.mean([own.readings[1:] for own in scores], 0)
             best = int(logits.argmax())
             confidence = round(1 / float(np.exp(logits - logits[best]).sum()), 4)
             prediction |= {"relation": pool[best % len(pool)], "confidence": confidence}

@@ -32,7 +32,8 @@ def new_matchpyramid(
         settings["embedding_size"] = len(next(iter(vectors.values())))
         processor.extend([word for word in vectors if processor.tokenizer.split(word) == [word]], [])
     processor.add_examples(examples)
-    model = MatchPyramidForRelationClassification(MatchPyramidConfig(**settings | processor.vocabulary_sizes()))
+    settings |= processor.vocabulary_sizes()
+    model = MatchPyramidForRelationClassification(MatchPyramidConfig(**settings))
     known = {index: vectors[word] for word, index in processor.tokenizer.get_vocab().items() if word in vectors}
     if known:
         model.words.weight.data[list(known)] = torch.from_numpy(np.stack(list(known.values())))
