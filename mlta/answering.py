@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase
-from mlta.knowledge.readings import Proposal, Standing
+from mlta.knowledge.readings import Proposal, Reading, Standing
 from mlta.limits import check_question
 from mlta.modeling_mlta.checked import IMPOSSIBLE
 from mlta.results import Result, decide
 from mlta.scoring import Scorer, Scores, proposer_for
 from mlta.teaching import Example, Lessons
+from mlta.tokenization.word_overlap import Wording
 
 
 class Answerer:
@@ -75,8 +76,9 @@ class Answerer:
     ) -> list[Result]:
         config = self.scorer.model.config
         threshold = config.min_confidence if min_confidence is None else min_confidence
+        objection = None if self.scorer.processor.reads_directions else _asks_backwards
         return [
-            decide(proposal, None if own is None else own.readings / config.temperature, threshold)
+            decide(proposal, None if own is None else own.readings / config.temperature, threshold, objection)
             for proposal, own in zip(proposals, scores, strict=True)
         ]
 
@@ -99,6 +101,14 @@ class Answerer:
             except InputError as error:
                 raise InputError(f"{row['where']}: {error}.") from None
         self.lessons = Lessons(list(examples.values()), self.lessons.threshold)
+
+
+def _asks_backwards(proposal: Proposal, reading: Reading) -> str | None:
+    """A model that follows relations forwards only would answer "who reports to Bo" with Bo's manager."""
+    mention, label = proposal.mentions[reading.mention], proposal.kb.relation_labels[reading.edge >> 1]
+    if Wording(proposal.question[: mention.start], proposal.question[mention.end :]).overlap(label, False) < 0:
+        return f"it follows {label!r} backwards, which this model cannot"
+    return None
 
 
 def _best(scores: Scores, columns: list[int]) -> float:

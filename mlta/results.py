@@ -1,5 +1,6 @@
 """Turns scored readings into a status and an answer."""
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any, Literal, TypedDict
 
@@ -14,6 +15,8 @@ from mlta.knowledge.readings import Proposal, Reading, Standing
 from mlta.knowledge.value_kinds import kind_of
 
 Status = Literal["answered", "ambiguous", "unknown_entity", "no_such_fact", "unsure"]
+Objection = Callable[[Proposal, Reading], str | None]
+"""Says why a model's best reading must not be given."""
 MAX_NAMESAKES = 20
 MAX_PREVIEW = 100
 """The most values that an alternative shows. An answer has them all."""
@@ -47,7 +50,9 @@ class Result(Fact):
     alternatives: list[Alternative]
 
 
-def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: float) -> Result:
+def decide(
+    proposal: Proposal, logits: NDArray[Any] | None, min_confidence: float, objection: Objection | None = None
+) -> Result:
     """The result for one question. `logits` has "none of these" first, then one score for each reading."""
     readings = proposal.readings
     if logits is None:
@@ -91,6 +96,8 @@ def decide(proposal: Proposal, logits: NDArray[Any] | None, min_confidence: floa
     if top.standing != Standing.STORED and _rounded(shares[order[0]]) > max(none, fact["confidence"]):
         worth = nearest if fact["confidence"] >= _WORTH_LISTING else []
         return no_such_fact("the KB does not have this fact", worth + others)
+    if objection and (reason := objection(proposal, best)):
+        return _result(proposal, "unsure", reason, fact, nearest + others)
     if condition := unmet_condition(proposal, best, int(groups[0][0])):
         return _result(proposal, "unsure", f"one fact does not answer this: {condition}", fact, nearest + others)
     if fact["confidence"] < min_confidence:

@@ -33,7 +33,7 @@ def _int8(weight: Tensor, bias: Tensor) -> Linear:
     def linear(tokens: Tensor) -> Tensor:
         steps = tokens.abs().amax(1, keepdim=True).clamp_min_(1e-12).div_(127)
         codes = torch.addcmul(middle, tokens, steps.reciprocal()).int().to(torch.uint8)
-        products = torch.ops.onednn.qlinear_pointwise(codes, 1.0, 128, *settings)
+        products: Tensor = torch.ops.onednn.qlinear_pointwise(codes, 1.0, 128, *settings)
         return torch.addcmul(bias, products, steps, out=products)
 
     return linear

@@ -147,3 +147,10 @@ def test_bad_input_is_one_message(run, arguments, message):
 def test_the_auto_classes_know_the_package_in_any_order_of_import(imports):
     code = f"{imports}; assert type(transformers.AutoConfig.for_model('mlta')).__name__ == 'MltaConfig'"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_forwards_only_model_refuses_a_question_that_is_worded_backwards(films):
+    qa = films.with_knowledge_base([("Ann", "influenced by", "Bo"), ("Bo", "influenced by", "Cy")])
+    forwards, backwards = qa(["who was Bo influenced by", "who was influenced by Bo"])
+    assert forwards["answers"] == ["Cy"]
+    assert (backwards["status"], backwards["answers"]) == ("unsure", []) and "backwards" in backwards["reason"]
