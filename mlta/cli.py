@@ -84,9 +84,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     evaluate.add_argument(
         "--candidates", choices=["words", "paper", "forgiving"], help="the rule that finds them in a KB"
     )
-    evaluate.add_argument(
-        "--precision", choices=["fp32", "bf16", "int8"], help="default: what the hardware does faster"
-    )
     evaluate.add_argument("--search", choices=["shortlist", "exhaustive"], help="of an instance-based model's pool")
     evaluate.add_argument("--report", metavar="FILE.html", help="write an analysis of the errors")
 
@@ -102,6 +99,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     for own in (ask, evaluate):
         own.add_argument("--min-confidence", metavar="P", type=_share, help="0 always gives the best stored reading")
         own.add_argument("--beam-size", metavar="N", type=_count, help="subjects kept by the search; 1 is greedy")
+        own.add_argument("--precision", choices=["fp32", "bf16", "int8"], help="default: what suits the hardware")
         own.add_argument("--json", action="store_true", help="print JSON")
     for own in commands.choices.values():
         _add_reading_flags(own)

@@ -60,7 +60,7 @@ def ask(args: Namespace) -> int:
     elif args.questions or not args.question:
         more = question_input.from_prompt() if sys.stdin.isatty() else question_input.from_standard_input()
         echo = not sys.stdin.isatty()
-    qa = _pipeline(args, min_confidence=args.min_confidence, beam_size=args.beam_size)
+    qa = _pipeline(args, min_confidence=args.min_confidence, beam_size=args.beam_size, precision=args.precision)
     return _print_answers(qa, chain(ready, more), args.json, echo)
 
 

@@ -48,6 +48,7 @@ class KnowledgeBaseQAPipeline(Shareable, Pipeline):
         knowledge_base: Any = None,
         read_options: ReadOptions | None = None,
         examples: Examples | None = None,
+        precision: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
@@ -56,13 +57,14 @@ class KnowledgeBaseQAPipeline(Shareable, Pipeline):
         self.processor.check_fits(self.model.config.to_dict())
         if isinstance(kwargs.get("device"), str | torch.device):  # Under a launcher, the stock pipeline ignores it.
             self.device = self.model.to(kwargs["device"]).device
+        self.precision = precision
         self._open(knowledge_base, read_options)
         if examples is not None:
             self.teach(examples)
 
     def _open(self, knowledge_base: Any, read_options: ReadOptions | None) -> None:
         self.knowledge_base = KnowledgeBase.load(knowledge_base, read_options)
-        self.answerer = Answerer(scorer_for(self.model, self.processor), self.knowledge_base)
+        self.answerer = Answerer(scorer_for(self.model, self.processor, self.precision), self.knowledge_base)
         # `datasets.map` keys its cache by the pickled pipeline, in which the KB is only a path.
         self._manifest = (self.knowledge_base.folder / MANIFEST).read_bytes()
 
@@ -149,7 +151,7 @@ def pipeline(
     Args:
         knowledge_base: Whatever `KnowledgeBase.load` takes. None is the example KB.
         model: The name of a shipped checkpoint, a folder or a Hub id.
-        options: `examples`, `min_confidence`, `beam_size`, `read_options` or `device`.
+        options: `examples`, `min_confidence`, `beam_size`, `precision`, `read_options` or `device`.
     """
     kb = KnowledgeBase.load(knowledge_base, options.pop("read_options", None))
     network, processor = load(model)
