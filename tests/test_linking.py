@@ -97,3 +97,9 @@ def test_a_rows_code_is_not_offered_as_the_answer_to_itself(tmp_path):
     kb = KnowledgeBase.load(tmp_path / "parts.csv")
     stored = [own.edge for own in Proposer(kb, "forgiving")("P-10").readings if own.standing == Standing.STORED]
     assert sorted(stored) == [kb.edge("code", True), kb.edge("colour")]
+
+
+def test_the_papers_rule_keeps_its_spans_beside_a_letter_that_lower_case_lengthens():
+    kb = KnowledgeBase.load([("İpek Su", "born", "1970"), ("Gen", "kind", "prefix")])
+    proposal = Proposer(kb, "paper")("the gender of İpek Su")
+    assert sorted(map(proposal.typed, proposal.mentions)) == ["gen", "İpek Su"]

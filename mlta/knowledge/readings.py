@@ -13,7 +13,7 @@ import numpy as np
 from mlta.knowledge.arrays import Ints
 from mlta.knowledge.knowledge_base import KnowledgeBase
 from mlta.knowledge.mentions import IsWord, Match, Mention, find_mentions, is_subject
-from mlta.knowledge.text import folded, key_of, locate
+from mlta.knowledge.text import folded, key_of, locate, lower_case
 
 MAX_MENTIONS = 12
 MAX_RIVALS = 40
@@ -151,7 +151,7 @@ class Proposer:
         return kept, [absent if times >= half else foreign for times in together[kept].tolist()]
 
     def _substrings(self, question: str) -> list[Mention]:
-        kb, lowered = self.kb, question.lower()
+        kb, lowered = self.kb, lower_case(question)
         texts = list(
             dict.fromkeys(
                 text
@@ -162,7 +162,7 @@ class Proposer:
         )
         named = {}
         for index, nodes, _ in kb.index.look_up([key_of(folded(text)) for text in texts]):
-            nodes = nodes[[kb.names[node].lower() == texts[index] for node in nodes.tolist()]]
+            nodes = nodes[[lower_case(kb.names[node]) == texts[index] for node in nodes.tolist()]]
             if is_subject(kb, nodes):
                 named[texts[index]] = nodes
         return [

@@ -109,10 +109,15 @@ def is_title_case(question: str) -> bool:
     return len(small) > 1 and not any(word[0].islower() for word in words if len(word) > 3) and small[0][0].isupper()
 
 
+def lower_case(text: str) -> str:
+    """Of the same length, so that spans hold. İ is the one letter that `str.lower` turns into two."""
+    return text.replace("İ", "i").lower()
+
+
 def locate(question: str, name: str) -> tuple[int, int]:
     """The span of a name in a question: as whole words, else as a substring, else (-1, -1)."""
-    lowered = question.lower()
-    start = lowered.find(name.lower()) if len(lowered) == len(question) else -1
+    lowered = lower_case(question)
+    start = lowered.find(lower_case(name))
     end = start + len(name)
     if start >= 0 and not (lowered[start - 1 : start].isalnum() or lowered[end : end + 1].isalnum()):
         return start, end
