@@ -16,6 +16,9 @@ from mlta.scoring import Scorer, Scores, proposer_for
 from mlta.teaching import Example, Lessons
 from mlta.tokenization.word_overlap import Wording
 
+_MOST_READ = 4
+"""The mentions that are read where the first is in doubt."""
+
 
 class Answerer:
     """A model and a KB together. `rule` overrules the model's candidate generation."""
@@ -48,20 +51,17 @@ class Answerer:
         self, proposals: Sequence[Proposal], beam_size: int | None, sure_score: float
     ) -> list[Scores | None]:
         """Each masked mention costs an encoder pass, and on a large graph most are everyday words."""
-        firsts = [proposal.first_mention() for proposal in proposals]
-        scores, doubtful = self._score(firsts, beam_size), []
+        firsts = [proposal.surest(1) for proposal in proposals]
+        scores, doubtful = self._score(firsts, beam_size), {}
         for index, (proposal, first, own) in enumerate(zip(proposals, firsts, scores, strict=True)):
-            if first is proposal:
-                continue
-            stored = [1 + place for place, reading in enumerate(first.readings) if reading.standing == Standing.STORED]
-            if own is None or _best(own, stored) < sure_score:
-                doubtful.append(index)
-            else:
-                readings = _filled(own.readings, 1 + len(proposal.readings))
-                scores[index] = Scores(readings, _filled(own.subjects, len(proposal.mentions)))
-        for index, own in zip(doubtful, self._score([proposals[index] for index in doubtful], beam_size), strict=True):
+            if first is not proposal and (own is None or _best_stored(first, own) < sure_score):
+                doubtful[index] = proposal.surest(_MOST_READ)
+        for index, own in zip(doubtful, self._score(list(doubtful.values()), beam_size), strict=True):
             scores[index] = own
-        return scores
+        return [
+            own and Scores(_filled(own.readings, 1 + len(whole.readings)), _filled(own.subjects, len(whole.mentions)))
+            for whole, own in zip(proposals, scores, strict=True)
+        ]
 
     def _score(
         self, proposals: Sequence[Proposal], beam_size: int | None, wordings: bool = False
@@ -111,8 +111,9 @@ def _asks_backwards(proposal: Proposal, reading: Reading) -> str | None:
     return None
 
 
-def _best(scores: Scores, columns: list[int]) -> float:
-    """The highest of these scores, with the linker's part as it was before the softmax over mentions."""
+def _best_stored(proposal: Proposal, scores: Scores) -> float:
+    """The highest score of a stored reading, with the linker's part as it was before the softmax over mentions."""
+    columns = [1 + place for place, reading in enumerate(proposal.readings) if reading.standing == Standing.STORED]
     return float(scores.readings[columns].max(initial=IMPOSSIBLE) + np.logaddexp.reduce(scores.subjects))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mlta import KnowledgeBase
-from mlta.knowledge.readings import Proposer, Standing
+from mlta.knowledge.readings import MAX_SHARED, Proposer, Standing
 from mlta.knowledge.text import locate
 
 ORDINARY = {"slovenia", "daniela", "elizabeth", "zambia", "iraq", "phone", "call", "peter", "aliens"}
@@ -103,3 +103,22 @@ def test_the_papers_rule_keeps_its_spans_beside_a_letter_that_lower_case_lengthe
     kb = KnowledgeBase.load([("İpek Su", "born", "1970"), ("Gen", "kind", "prefix")])
     proposal = Proposer(kb, "paper")("the gender of İpek Su")
     assert sorted(map(proposal.typed, proposal.mentions)) == ["gen", "İpek Su"]
+
+
+def test_everyday_names_come_last():
+    kb = KnowledgeBase.load([("Ugo", "birthplace", "Bari"), ("Birthplace", "kind", "song"), ("Ugo", "job", "chef")])
+    proposal = Proposer(kb, "forgiving")("the birthplace of Ugo")
+    assert list(map(proposal.typed, proposal.mentions)) == ["Ugo", "birthplace"]
+    first = proposal.surest(1)
+    assert first.readings == [reading for reading in proposal.readings if reading.mention == 0] != proposal.readings
+
+
+def test_a_much_shared_name_brings_a_shortlist_with_the_relation_asked_for(tmp_path):
+    label = "<http://www.w3.org/2000/01/rdf-schema#label>"
+    lines = [f'<urn:x:{n}> {label} "Quill" .\n<urn:x:{n}> <urn:x:/field{n}> "v" .\n' for n in range(300)]
+    rare = '<urn:x:7> <urn:x:/wingspan> "2" .\n<urn:x:8> <urn:x:/common> "v" .\n<urn:x:9> <urn:x:/common> "v" .\n'
+    (tmp_path / "kb.nt").write_text("".join(lines) + rare)
+    kb = KnowledgeBase.load(tmp_path / "kb.nt")
+    row = Proposer(kb, "forgiving")("what is the wingspan of Quill").row()
+    assert len(row["relation_candidates"]) == MAX_SHARED and set(row["reading_standings"]) == {Standing.STORED}
+    assert {"wingspan", "common"} < set(row["relation_candidates"])

@@ -128,8 +128,11 @@ def questions(kb, count, seed, misspelt=0.0):
 def ask(folder, candidates):
     opening, kb = timed(mlta.KnowledgeBase, folder)
     qa = mlta.pipeline(kb)
-    qa(questions(kb, 600, 0))  # The model encodes each relation when it first meets it.
-    seconds = [timed(qa, question)[0] for question in questions(kb, 300, 1, misspelt=0.5)]
+    qa(questions(kb, 300, 0))  # The model encodes each relation when it first meets it.
+    asked, passes = questions(kb, 200, 1, misspelt=0.5), []
+    for _ in range(2):  # In the second pass, no relation is new.
+        kb.index.corrections.cache_clear()
+        passes.append([1000 * timed(qa, question)[0] for question in asked])
     relation = kb.relations[min(kb.edge_set(kb.index.named(SHARED)), key=lambda edge: edge % 2) >> 1]
     shared, _ = timed(qa, FORMS[0].format(SHARED, relation.rpartition("/")[2].replace("_", " ")))
     many, result = timed(qa, FORMS[0].format(HUB, "entries"), min_confidence=0)
@@ -138,8 +141,10 @@ def ask(folder, candidates):
     return {
         "relations": len(kb.relations),
         "open, s": opening,
-        "question, median ms": 1000 * np.median(seconds),
-        "question, p95 ms": 1000 * np.percentile(seconds, 95),
+        "new relations, median ms": np.median(passes[0]),
+        "new relations, p95 ms": np.percentile(passes[0], 95),
+        "known ones, median ms": np.median(passes[1]),
+        "known ones, p95 ms": np.percentile(passes[1], 95),
         "entities with one name": len(kb.find(SHARED)),
         "question about them, s": shared,
         "values in one answer": len(result["answers"]),
@@ -168,4 +173,5 @@ def run(args, scratch):
         target(name, large[name], "", at_most=most)
     for name, tenth in indexed[max(SMALL, args.facts // 10)].items():
         target(f"{name}, over a tenth of the size", large[name] / tenth, at_most=10)
-    target("p95, over the small KB's", large["question, p95 ms"] / asked[SMALL]["question, p95 ms"], at_most=2)
+    for name in ("new relations, p95 ms", "known ones, p95 ms"):
+        target(f"{name}, over the small KB's", large[name] / asked[SMALL][name], at_most=2)

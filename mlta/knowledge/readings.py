@@ -1,9 +1,10 @@
 """Proposes the readings of a question: a mention, the things it names, a relation and a direction."""
 
-from bisect import bisect
+from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import filterfalse, pairwise, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,12 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlta.knowledge.arrays import Ints
+from mlta.knowledge.everyday import is_everyday, stem
 from mlta.knowledge.knowledge_base import KnowledgeBase
 from mlta.knowledge.mentions import IsWord, Match, Mention, find_mentions, is_subject
-from mlta.knowledge.text import folded, key_of, locate, lower_case
+from mlta.knowledge.text import FUNCTION_WORDS, folded, key_of, label_words, locate, lower_case
 
 MAX_MENTIONS = 12
 MAX_RIVALS = 40
+MAX_SHARED = 128
+"""The most edges that a name brings when more than `_MANY_HOLDERS` things have it."""
+_MANY_HOLDERS = 20
 
 
 class Standing(IntEnum):
@@ -55,14 +60,14 @@ class Proposal:
         """The nodes that have the reading's fact, the best connected first."""
         return self.kb.holders(self.mentions[reading.mention].nodes, reading.edge)
 
-    def first_mention(self) -> "Proposal":
-        """This proposal cut down to its surest span, whose mentions and readings come first."""
+    def surest(self, count: int) -> "Proposal":
+        """This proposal cut down to its first few mentions. Neighbours with one span count as one."""
         spans = [(mention.start, mention.end) for mention in self.mentions]
-        count = next((index for index, span in enumerate(spans) if span != spans[0]), None)
-        if count is None:
+        cuts = [index for index, (before, span) in enumerate(pairwise(spans), 1) if span != before]
+        if len(cuts) < count:
             return self
-        readings = self.readings[: bisect(self.readings, count - 1, key=itemgetter(0))]
-        return Proposal(self.kb, self.question, self.mentions[:count], readings)
+        readings = self.readings[: bisect_left(self.readings, cuts[count - 1], key=itemgetter(0))]
+        return Proposal(self.kb, self.question, self.mentions[: cuts[count - 1]], readings)
 
     def row(self, evidence: str = "none") -> dict[str, Any]:
         """The readings as a row for the processor. `evidence` is the processor's own setting."""
@@ -103,24 +108,55 @@ class Proposer:
         self._commonest = [2 * np.argsort(-kb.edge_holders[way::2], kind="stable") + way for way in (0, 1)]
 
     def __call__(self, question: str) -> Proposal:
-        forgiving = self.rule == "forgiving"
+        kb, forgiving = self.kb, self.rule == "forgiving"
         if self.rule == "paper":
             found = self._substrings(question)
         else:
-            found = find_mentions(self.kb, question, self.is_word if forgiving else None)
+            found = find_mentions(kb, question, self.is_word if forgiving else None)
+        if forgiving:  # On a large graph, "film" and "born" are names too.
+            found.sort(key=lambda mention: self._is_plain(question[mention.start : mention.end]))
         mentions: list[Mention] = []
         readings: list[Reading] = []
         for mention in found:
             if len(mentions) == MAX_MENTIONS and self.rule != "paper":
                 break
-            own = tuple(sorted(edge for edge in self.kb.edge_set(mention.nodes) if forgiving or edge % 2 == 0))
+            crowded = self._crowded(mention, question) if forgiving and len(mention.nodes) > _MANY_HOLDERS else ()
+            own = crowded or tuple(sorted(e for e in kb.edge_set(mention.nodes) if forgiving or e % 2 == 0))
             if own or forgiving:
                 echoes, number = self._echoes(mention, own), repeat(len(mentions))
                 readings += map(_reading, number, filterfalse(echoes.__contains__, own), repeat(Standing.STORED))
-                if forgiving:
+                if forgiving and not crowded:
                     readings += map(_reading, number, *self._rivals(own))
                 mentions.append(mention)
-        return Proposal(self.kb, question, mentions, readings)
+        return Proposal(kb, question, mentions, readings)
+
+    def _is_plain(self, text: str) -> bool:
+        """Whether every word is an everyday one, or a word of the KB's relations."""
+        schema = self.kb.index.schema_words
+        return all(word in FUNCTION_WORDS or word in schema or is_everyday(word) for word in folded(text))
+
+    def _crowded(self, mention: Mention, question: str) -> tuple[int, ...]:
+        """A shortlist of the edges of a much shared name, or nothing if it has few enough.
+
+        Those whose words are in the question come first, and then those that most things have.
+        """
+        (edges,) = np.bincount(self.kb.edges(mention.nodes)[0]).nonzero()
+        if len(edges) <= MAX_SHARED:
+            return ()
+        shared = np.zeros(len(self.kb.relations))
+        for word in set(map(stem, folded(f"{question[: mention.start]} {question[mention.end :]}"))):
+            if (relations := self._by_word.get(word)) is not None:
+                shared[relations] += 1 / len(relations)
+        best = np.lexsort((-self.kb.edge_holders[edges], -shared[edges >> 1]))[:MAX_SHARED]
+        return tuple(sorted(edges[best].tolist()))
+
+    @cached_property
+    def _by_word(self) -> dict[str, Ints]:
+        relations = defaultdict(list)
+        for number, label in enumerate(self.kb.relation_labels):
+            for word in set(label_words(label)) - FUNCTION_WORDS:
+                relations[stem(word)].append(number)
+        return {word: np.array(own) for word, own in relations.items()}
 
     def _echoes(self, mention: Mention, edges: tuple[int, ...]) -> tuple[int, ...]:
         """The edges that only give back the mention, as a thing's code or alias does when it is named by that."""
