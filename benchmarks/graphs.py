@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import mlta
-from mlta.training.evaluation import has_answer
+from mlta.training.judging import has_answer
 from mlta.training.metrics import accuracies
 from mlta.training.question_files import read_questions
 

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import mlta
-from mlta.training.evaluation import judge
+from mlta.training.judging import judge
 from mlta.training.metrics import accuracies
 from mlta.training.question_files import read_questions
 

@@ -1,6 +1,8 @@
 """From raw questions to results: candidates, scores, status."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,11 @@ from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposal, Reading, Standing
 from mlta.limits import check_question
 from mlta.modeling_mlta.checked import IMPOSSIBLE
-from mlta.results import Result, decide
+from mlta.results import Result, beyond_the_fact, decide
 from mlta.scoring import Scorer, Scores, proposer_for
 from mlta.teaching import Example, Lessons
 from mlta.tokenization.word_overlap import Wording
+from mlta.user_tables import field_of, find_edges
 
 _MOST_READ = 4
 """The mentions that are read where the first is in doubt."""
@@ -27,9 +30,19 @@ class Answerer:
         self.scorer, self.kb, self.rule = scorer, kb, rule
         self.proposer = proposer_for(scorer.processor, kb, rule)
         self.lessons = Lessons((), scorer.model.config.example_similarity)
+        self._teaching = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.scorer, self.kb, self.rule), {"lessons": self.lessons}
+        taught = [(own, self.kb.relations[own.edge >> 1]) for own in self.lessons.examples]
+        return type(self), (self.scorer, self.kb, self.rule), taught
+
+    def __setstate__(self, taught: list[tuple[Example, str]]) -> None:
+        """The KB travels as a path, and its relations have other numbers if it has been indexed again since."""
+        examples = [
+            replace(own, edge=find_edges(self.kb, {"relation": name, "inverse": own.edge & 1})[0])
+            for own, name in taught
+        ]
+        self.lessons = Lessons(examples, self.lessons.threshold)
 
     def propose(self, questions: Sequence[str]) -> list[Proposal]:
         return [self.proposer(check_question(question)) for question in questions]
@@ -76,11 +89,16 @@ class Answerer:
     ) -> list[Result]:
         config = self.scorer.model.config
         threshold = config.min_confidence if min_confidence is None else min_confidence
-        objection = None if self.scorer.processor.reads_directions else _asks_backwards
         return [
-            decide(proposal, None if own is None else own.readings / config.temperature, threshold, objection)
+            decide(proposal, None if own is None else own.readings / config.temperature, threshold, self._objection)
             for proposal, own in zip(proposals, scores, strict=True)
         ]
+
+    def _objection(self, proposal: Proposal, reading: Reading, node: int) -> str | None:
+        if self.lessons.cover(proposal, reading):
+            return None
+        backwards = None if self.scorer.processor.reads_directions else _asks_backwards(proposal, reading)
+        return backwards or beyond_the_fact(proposal, reading, node)
 
     def __call__(
         self, questions: Sequence[str], min_confidence: float | None = None, beam_size: int | None = None
@@ -92,7 +110,7 @@ class Answerer:
         """Add examples, all or none. A later example replaces an earlier one of the same question."""
         named = [{"where": f"Example {number}", **_checked(row)} for number, row in enumerate(rows, 1)]
         proposals = self.propose([check_question(row.get("question", ""), row["where"]) for row in named])
-        examples = {own.question.casefold(): own for own in self.lessons.examples}
+        examples = {}
         for row, proposal, scores in zip(named, proposals, self._score(proposals, None, wordings=True), strict=True):
             try:
                 if row.get("problem") or not row.get("relation"):
@@ -100,7 +118,9 @@ class Answerer:
                 examples[proposal.question.casefold()] = Example.read(row, proposal, scores)
             except InputError as error:
                 raise InputError(f"{row['where']}: {error}.") from None
-        self.lessons = Lessons(list(examples.values()), self.lessons.threshold)
+        with self._teaching:
+            examples = {own.question.casefold(): own for own in self.lessons.examples} | examples
+            self.lessons = Lessons(list(examples.values()), self.lessons.threshold)
 
 
 def _asks_backwards(proposal: Proposal, reading: Reading) -> str | None:
@@ -124,4 +144,4 @@ def _filled(scores: NDArray[np.float32], size: int) -> NDArray[np.float32]:
 def _checked(row: object) -> Mapping[str, Any]:
     if not isinstance(row, Mapping):
         raise InputError(f"An example is a mapping with 'question' and 'relation', not {row!r:.60}.")
-    return row
+    return {field_of(str(name)) or name: value for name, value in row.items()}

@@ -130,7 +130,9 @@ def _check_outputs(outputs: list[str | None], inputs: list[str | Path]) -> None:
         if target.is_dir() or not target.parent.is_dir():
             raise InputError(f"{target} cannot be written: it is a folder, or its folder does not exist.")
         if target.resolve() in taken:
-            raise InputError(f"{target} is an input or another output of this command. Choose another file.")
+            raise InputError(
+                f"{target} is an input or another output of this command, or named like a split. Choose another file."
+            )
         taken.add(target.resolve())
 
 
@@ -142,7 +144,10 @@ def evaluate(args: Namespace) -> int:
     data = args.data or download.simplequestions_folder()
     path = question_files.find_split(data, args.split)
     rows = question_files.read_questions(path, _read_options(args))
-    _check_outputs([args.predictions, args.report], [path, *args.kb])
+    _check_outputs([args.predictions, args.report], [path, *question_files.possible_splits(data, args.split), *args.kb])
+    seen = (
+        question_files.labelled_training(data, _read_options(args)) if args.report and args.split != "train" else None
+    )
     sources = args.kb or (None if args.data else download.freebase_sources())
     kb = KnowledgeBase.load(sources, _read_options(args)) if sources else None
     _start_torch()
@@ -158,16 +163,8 @@ def evaluate(args: Namespace) -> int:
     if args.report:
         from mlta.training.report import write_report
 
-        seen = question_files.optional_split(data, "train") if args.split != "train" else None
         proposer = None if kb is None else proposer_for(scorers[0].processor, kb, args.candidates)
-        write_report(
-            args.report,
-            evaluation.rows,
-            evaluation,
-            kb,
-            question_files.read_questions(seen) if seen else None,
-            proposer,
-        )
+        write_report(args.report, evaluation.rows, evaluation, kb, seen, proposer)
     if args.predictions:
         with Path(args.predictions).open("w") as file:
             file.writelines(f"{json.dumps(prediction)}\n" for prediction in evaluation.predictions)

@@ -15,11 +15,11 @@ from mlta.errors import InputError
 from mlta.hub import Shareable
 from mlta.knowledge import KnowledgeBase, ReadOptions
 from mlta.knowledge.folder import MANIFEST
-from mlta.limits import CHUNK
+from mlta.limits import CHUNK, check_question
 from mlta.results import Result
 from mlta.scoring import scorer_for
 from mlta.shipped import DEFAULT_MODEL, load
-from mlta.user_tables import read_table
+from mlta.user_tables import field_of, read_table
 
 if TYPE_CHECKING:
     from mlta.explaining import Explanation
@@ -106,17 +106,23 @@ class KnowledgeBaseQAPipeline(Shareable, Pipeline):
         forward = {"beam_size": options.pop("beam_size")} if "beam_size" in options else {}
         return {}, forward, options
 
-    def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:  # type: ignore[override]
+    def __call__(  # type: ignore[override]
+        self, inputs: Any, *, batch_size: int | None = None, num_workers: int | None = None, **options: Any
+    ) -> Any:
+        """`num_workers` has no effect: the cores share each batch."""
         # The stock batching pads one dimension only, so each step here takes a whole chunk of questions.
         if os.getpid() != _IMPORTING_PROCESS:  # A forked worker would wait for its parent's threads for ever.
             torch.set_num_threads(1)
         if isinstance(inputs, Dataset) and not isinstance(inputs, Iterable):
             inputs = list(map(inputs.__getitem__, range(len(inputs))))  # type: ignore[arg-type]
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
-            return next(self._stream([inputs], 1, options))
+            return next(self._stream([_text(inputs)], 1, options))
         inputs = _records(inputs)
-        results = self._stream(inputs, batch_size or self._batch_size or CHUNK, options)
-        return list(results) if isinstance(inputs, Sized) else results
+        texts = (_text(item, f"Question {number}") for number, item in enumerate(inputs, 1))
+        size = batch_size or self._batch_size or CHUNK
+        if isinstance(inputs, Sized):
+            return list(self._stream(list(texts), size, options))
+        return self._stream(texts, size, options)
 
     def _stream(self, inputs: Iterable[Any], size: int, options: dict[str, Any]) -> Iterator[Result]:
         _, forward, after = self._sanitize_parameters(**options)
@@ -126,16 +132,22 @@ class KnowledgeBaseQAPipeline(Shareable, Pipeline):
             yield from self.postprocess(scored, **(self._postprocess_params | after))
 
     def preprocess(self, input_: Any, **_: Any) -> dict[str, Any]:
-        if any(isinstance(item, Mapping) and "question" not in item for item in input_):
-            raise InputError("A question given as a mapping needs a 'question' field.")
-        questions = [item["question"] if isinstance(item, Mapping) else item for item in input_]
-        return {"proposals": self.answerer.propose(questions)}
+        return {"proposals": self.answerer.propose(input_)}
 
     def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
         return input_tensors | {"scores": self.answerer.score(input_tensors["proposals"], **options)}
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[Result]:
         return self.answerer.decide(**model_outputs, **options)
+
+
+def _text(item: Any, where: str = "") -> str:
+    if not isinstance(item, Mapping):
+        return check_question(item, where)
+    for name in item:
+        if field_of(str(name)) == "question":
+            return check_question(item[name], where)
+    raise InputError("A question given as a mapping needs a 'question' field.")
 
 
 def _records(rows: Any) -> Any:

@@ -15,8 +15,8 @@ from mlta.knowledge.readings import Proposal, Reading, Standing
 from mlta.knowledge.value_kinds import kind_of
 
 Status = Literal["answered", "ambiguous", "unknown_entity", "no_such_fact", "unsure"]
-Objection = Callable[[Proposal, Reading], str | None]
-"""Says why a model's best reading must not be given."""
+Objection = Callable[[Proposal, Reading, int], str | None]
+"""Says why the fact of the best reading, held by this node, must not be given."""
 MAX_NAMESAKES = 20
 MAX_PREVIEW = 100
 """The most values that an alternative shows. An answer has them all."""
@@ -50,8 +50,13 @@ class Result(Fact):
     alternatives: list[Alternative]
 
 
+def beyond_the_fact(proposal: Proposal, reading: Reading, node: int) -> str | None:
+    condition = unmet_condition(proposal, reading, node)
+    return condition and f"one fact does not answer this: {condition}"
+
+
 def decide(
-    proposal: Proposal, logits: NDArray[Any] | None, min_confidence: float, objection: Objection | None = None
+    proposal: Proposal, logits: NDArray[Any] | None, min_confidence: float, objection: Objection = beyond_the_fact
 ) -> Result:
     """The result for one question. `logits` has "none of these" first, then one score for each reading."""
     readings = proposal.readings
@@ -96,10 +101,8 @@ def decide(
     if top.standing != Standing.STORED and _rounded(shares[order[0]]) > max(none, fact["confidence"]):
         worth = nearest if fact["confidence"] >= _WORTH_LISTING else []
         return no_such_fact("the KB does not have this fact", worth + others)
-    if objection and (reason := objection(proposal, best)):
+    if reason := objection(proposal, best, int(groups[0][0])):
         return _result(proposal, "unsure", reason, fact, nearest + others)
-    if condition := unmet_condition(proposal, best, int(groups[0][0])):
-        return _result(proposal, "unsure", f"one fact does not answer this: {condition}", fact, nearest + others)
     if fact["confidence"] < min_confidence:
         return _result(proposal, "unsure", "no fact fits the question well enough", fact, nearest + others)
     if tied:

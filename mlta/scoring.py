@@ -108,8 +108,10 @@ class Scorer:
         """Forget what was computed from the weights if the model has been trained or moved since."""
         if self.model.training:
             self.model.train(False)
-            self._state = None
-        state = [(own._version, own.data_ptr()) for layer in self._layers for own in layer.values() if own is not None]
+        weights = [
+            (own._version, own.data_ptr()) for layer in self._layers for own in layer.values() if own is not None
+        ]
+        state = self.model.training_passes, weights
         if state != self._state or len(self._vectors) > _KEPT_RELATIONS:
             self._vectors, self._state, self._network = {}, state, self.model
             if self.precision != "bf16" and UnpaddedBert.fits(getattr(self.model, "encoder", None)):

@@ -9,12 +9,15 @@ import torch
 from numpy.typing import NDArray
 
 from mlta.errors import InputError
-from mlta.knowledge.readings import Proposal, Standing
+from mlta.knowledge.readings import Proposal, Reading, Standing
+from mlta.knowledge.text import folded
 from mlta.modeling_mlta.checked import IMPOSSIBLE
 from mlta.modeling_mlta.voting import vote
 from mlta.scoring import Scores
-from mlta.user_tables import Row, find_edges
+from mlta.user_tables import Row, find_edges, readings_about
 
+Pattern = tuple[list[str], list[str]]
+"""The words before and after a mention."""
 NEIGHBOURS = 3
 _SAME = 0.995
 """Above this cosine a question is the example itself, about another thing at most."""
@@ -33,16 +36,22 @@ class Example:
     question: str
     edge: int
     wording: NDArray[np.float32]
+    pattern: Pattern
 
     @classmethod
     def read(cls, row: Row, proposal: Proposal, scores: Scores | None) -> "Example":
         """Of the readings with the row's relation, a stored one is preferred, and then the model's favourite."""
         edges = find_edges(proposal.kb, row)
-        fitting = [index for index, reading in enumerate(proposal.readings) if reading.edge in edges]
+        fitting = [index for index, reading in readings_about(proposal, row).items() if reading.edge in edges]
         if scores is None or scores.wordings is None or not fitting:
             raise InputError(f"{proposal.question!r} names nothing in the KB that could have {row['relation']!r}")
         best = proposal.readings[min(fitting, key=lambda i: (proposal.readings[i].standing, -scores.readings[1 + i]))]
-        return cls(proposal.question, best.edge, scores.wordings[best.mention])
+        return cls(proposal.question, best.edge, scores.wordings[best.mention], _pattern(proposal, best))
+
+
+def _pattern(proposal: Proposal, reading: Reading) -> Pattern:
+    mention, question = proposal.mentions[reading.mention], proposal.question
+    return folded(question[: mention.start]), folded(question[mention.end :])
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,10 @@ class Lessons:
     @cached_property
     def _arrays(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         return np.stack([own.wording for own in self.examples]), np.array([own.edge for own in self.examples])
+
+    def cover(self, proposal: Proposal, reading: Reading) -> bool:
+        """Whether an example has this reading in these very words, about whatever thing."""
+        return any(own.edge == reading.edge and own.pattern == _pattern(proposal, reading) for own in self.examples)
 
     def apply(self, proposal: Proposal, scores: Scores) -> NDArray[np.float32]:
         """The question's logits, with the reading that wins the vote raised."""

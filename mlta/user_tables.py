@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlta.errors import InputError
 from mlta.knowledge import KnowledgeBase, ReadOptions
+from mlta.knowledge.readings import Proposal, Reading
 from mlta.knowledge.text import folded, key_of
 
 if TYPE_CHECKING:
@@ -92,6 +93,19 @@ def find_nodes(kb: KnowledgeBase, text: str) -> set[int]:
     """What a name or an id stands for."""
     node = kb.node(text)
     return {*kb.index.named(text).tolist(), *(() if node is None else (node,))}
+
+
+def readings_about(proposal: Proposal, row: Row) -> dict[int, Reading]:
+    """The readings of the row's `subject` or `subject_id`, by position. All of them, if it gives neither."""
+    readings, subject = dict(enumerate(proposal.readings)), row.get("subject_id") or row.get("subject")
+    if not isinstance(subject, str):
+        return readings
+    nodes = find_nodes(proposal.kb, subject)
+    named = [not nodes.isdisjoint(mention.nodes.tolist()) for mention in proposal.mentions]
+    if not (readings := {index: own for index, own in readings.items() if named[own.mention]}):
+        name = proposal.kb.name(subject) or subject
+        raise InputError(f"the question does not name {name!r}" if nodes else f"the KB has no {name!r}")
+    return readings
 
 
 def find_edges(kb: KnowledgeBase, row: Row) -> list[int]:

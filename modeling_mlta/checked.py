@@ -80,6 +80,9 @@ class CheckedModel(PreTrainedModel):
     def __init__(self, config: CheckedConfig) -> None:
         config.check()
         super().__init__(config)
+        self.training_passes = 0
+        """Tells a cache that the weights may have changed, which a fused optimizer leaves no other sign of."""
+        self.register_forward_pre_hook(_count_pass)
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self:
@@ -124,6 +127,10 @@ class CheckedModel(PreTrainedModel):
                 initialization.normal_(weight, std=weight.shape[-1] ** -0.5)
             opened = torch.tensor([0.0, 1, 0, 0]).repeat_interleave(module.bias.shape[1] // 4)  # The forget gates.
             initialization.copy_(module.bias, opened.expand_as(module.bias))
+
+
+def _count_pass(model: Any, _: Any) -> None:
+    model.training_passes += torch.is_grad_enabled()
 
 
 def likelihood_loss(logits: Tensor, labels: Tensor) -> Tensor:

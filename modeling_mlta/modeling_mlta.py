@@ -169,7 +169,7 @@ class MltaForKnowledgeBaseQA(CheckedModel):
             if self.config.level_fusion == "scores":
                 priors = match_bias.gather(1, mentions) + self.standing_bias[reading_standings]
                 if self.config.word_overlap and reading_overlaps is not None:
-                    priors = priors + self.overlap_weight * reading_overlaps
+                    priors = priors + self.overlap_weight * reading_overlaps.to(priors.dtype)
                 scores = scores + levels.mean(1)[choice] + priors[kept]
             else:
                 questions = torch.empty_like(codes).scatter_(0, choice, kept.nonzero()[:, 0])

@@ -154,3 +154,29 @@ def test_a_forwards_only_model_refuses_a_question_that_is_worded_backwards(films
     forwards, backwards = qa(["who was Bo influenced by", "who was influenced by Bo"])
     assert forwards["answers"] == ["Cy"]
     assert (backwards["status"], backwards["answers"]) == ("unsure", []) and "backwards" in backwards["reason"]
+
+
+def test_a_qualifier_beside_a_unique_name_is_not_taken_for_the_subject(general):
+    facts = [("Bill Stone", "company", "Zorbex"), ("Bill Stone", "phone", "555"), ("Zorbex", "phone", "900")]
+    qa = mlta.pipeline(facts)
+    questions = ["what is the phone of Bill Stone at Zorbex", "what is the phone of Zorbex"]
+    assert [result["answers"] for result in qa(questions)] == [["555"], ["900"]]
+    assert qa.with_knowledge_base(None)("who wrote the music for Ridley Scott's Alien?")["answers"] == [
+        "Jerry Goldsmith"
+    ]
+
+
+def test_a_question_of_too_many_tokens_loses_no_other(general, run, tmp_path):
+    (tmp_path / "asked.txt").write_text(f"Alien {'감독은 ' * 70}\nwho directed Alien?\n", "utf-8")
+    status, out, notes = run("ask", "--questions", tmp_path / "asked.txt")
+    assert status == 2 and "line 1" in notes and "Ridley Scott" in out
+
+
+def test_a_list_names_its_bad_question_and_takes_any_case_of_heading(films):
+    with pytest.raises(mlta.InputError, match="Question 2: A question must be text"):
+        films(pd.DataFrame({"Question": ["who directed Alien?", None]}), num_workers=0)
+
+
+def test_the_default_model_runs_in_half_precision(general):
+    qa = transformers.pipeline("knowledge-base-qa", model=general, dtype="bfloat16")
+    assert qa("who directed Alien?")["answers"] == ["Ridley Scott"]

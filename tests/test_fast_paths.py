@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from conftest import tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -111,3 +112,14 @@ sys.addaudithook(lambda name, _: name in ("socket.connect", "socket.getaddrinfo"
 assert mlta.cli.main(["ask", "who directed Alien?"]) == 0 and not events, events
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).startswith("Ridley Scott")
+
+
+def test_a_fused_optimizers_step_reaches_the_scorer(rows):
+    model, processor = tiny_model(rows)
+    scorer = Scorer(model, processor)
+    (before,) = scorer(rows[:1])
+    model(**processor(rows)).loss.backward()
+    torch.optim.AdamW(model.parameters(), 0.1, fused=True).step()
+    (after,) = scorer(rows[:1])
+    assert not np.allclose(before.readings, after.readings, atol=0.01)
+    np.testing.assert_allclose(after.readings, plain_scores(model, processor, rows[0]), atol=2e-4)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -86,3 +87,32 @@ def test_the_command_takes_a_file_of_examples(general, run, tmp_path, suffix, mo
     kb, examples = write_table(tmp_path / "staff.csv", STAFF), write_table(tmp_path / f"examples.{suffix}", EXAMPLES)
     out = run("ask", "--kb", kb, "--model", model, "--examples", examples, "--json", "where does Hana Ito keep a coat")
     assert json.loads(out[1])["answers"] == ["K97"]
+
+
+PAY = [("Ann Reed", "FY23", "41000"), ("Bo Lund", "FY23", "52000"), ("Ann Reed", "office", "Oslo")]
+
+
+def test_the_taught_wording_overrules_the_rules_and_no_other_does(general):
+    qa = mlta.pipeline(PAY, examples=[{"Question": "what did Ann Reed earn in 2023?", "Relation": "FY23"}])
+    same, other = qa(["What did Bo Lund earn in 2023", "what did Bo Lund earn in 2022?"])
+    assert (same["answers"], other["answers"]) == (["52000"], [])
+
+
+def test_an_examples_subject_says_which_name_is_meant(general):
+    example = {"question": "what does Bo Lund pay Ann Reed?", "subject": "Ann Reed", "relation": "FY23"}
+    assert mlta.pipeline(PAY, examples=[example])(example["question"])["answers"] == ["41000"]
+
+
+def test_threads_that_teach_lose_no_example(general):
+    qa = mlta.pipeline(PAY)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(qa.teach, ({"question": f"{'so ' * n}Ann Reed's pay", "relation": "FY23"} for n in range(8))))
+    assert len(qa.examples) == 8
+
+
+def test_pickled_examples_follow_their_relation_when_the_file_gains_a_column(general, tmp_path):
+    (path := tmp_path / "people.csv").write_text("Name,X7\nAnn Reed,K20\nBo Lund,K31\n")
+    pickled = pickle.dumps(mlta.pipeline(path, examples=[{"question": "which locker is Ann Reed's", "relation": "X7"}]))
+    path.write_text("Name,PIN,X7\nAnn Reed,1234,K20\nBo Lund,9876,K31\n")
+    mlta.KnowledgeBase.load(path)
+    assert pickle.loads(pickled)("which locker is Bo Lund's")["answers"] == ["K31"]

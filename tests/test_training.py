@@ -12,6 +12,7 @@ from transformers import BertConfig, BertModel, BertTokenizer, EvalPrediction, T
 import mlta
 from mlta.knowledge import everyday
 from mlta.knowledge.readings import Proposer
+from mlta.locations import EXAMPLE_KB
 from mlta.shipped import load
 from mlta.training import schema_files
 from mlta.training.synthetic import World
@@ -152,3 +153,19 @@ def test_generated_tables_mix_directions_empty_cells_and_refusals():
         assert row["unanswerable"] == (not right)
         kinds |= {(row["reading_inverse"][index], row["reading_standings"][index] == 0) for index in right} or {None}
     assert kinds == {None, (False, False), (False, True), (True, False), (True, True)}
+
+
+@pytest.mark.parametrize("name", ["README.md", "rows.py"])
+def test_training_overwrites_no_file_of_the_users(run, data, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    status, _, notes = run("train", "mlta", "--data", data, "--output-dir", tmp_path, "--max_steps", 1)
+    assert (status, (tmp_path / name).read_text()) == (2, "mine") and "would overwrite" in notes
+
+
+def test_a_report_passes_over_unusable_training_rows_and_predictions_shadow_no_split(run, tmp_path):
+    rows = "question,subject,relation\nwho directed Alien?,Alien,Directed by\n"
+    (tmp_path / "test.csv").write_text(rows)
+    (tmp_path / "train.csv").write_text(rows + "who directed Jaws?,,\n")
+    command = "evaluate", "--model", "simplequestions", "--data", tmp_path, "--kb", EXAMPLE_KB
+    assert run(*command, "--report", tmp_path / "errors.html")[0] == 0 and (tmp_path / "errors.html").exists()
+    assert run(*command, "--predictions", tmp_path / "test.jsonl")[0] == 2 and not (tmp_path / "test.jsonl").exists()

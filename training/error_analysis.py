@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposer
 from mlta.knowledge.text import folded, locate
-from mlta.training.evaluation import judge
+from mlta.training.judging import judge
 from mlta.training.labelling import candidate_set, label
 from mlta.training.metrics import Accuracy, accuracies
 from mlta.user_tables import Row

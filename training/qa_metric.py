@@ -8,7 +8,7 @@ import datasets
 import evaluate
 
 from mlta.errors import InputError
-from mlta.training.evaluation import judge
+from mlta.training.judging import judge
 from mlta.training.metrics import Accuracy, accuracies
 
 _INPUTS = """

@@ -65,6 +65,19 @@ def optional_split(data: StrPath, split: str) -> Path | None:
         return None
 
 
+def possible_splits(data: StrPath, split: str) -> list[Path]:
+    """The files that would be taken for a split, if they existed."""
+    return [Path(data, name.format(own)) for name in _FILE_NAMES for own in (*SPLITS, split)]
+
+
+def labelled_training(data: StrPath, options: ReadOptions | None) -> list[Row] | None:
+    """The training questions that name their relation, if `data` has that split."""
+    if (path := optional_split(data, "train")) is None:
+        return None
+    rows = read_questions(path) if is_benchmark_file(path) else read_table(path, options)
+    return [row for row in rows if row.get("question") and row.get("relation") and not row.get("problem")]
+
+
 def _line_parser(path: Path) -> Callable[[str, str], Row] | None:
     if ".withpool" in path.suffixes:
         return BenchmarkLines(path)

@@ -8,6 +8,7 @@ from typing import Any
 
 from transformers import TrainingArguments
 
+from mlta import modeling_mlta, tokenization
 from mlta.errors import InputError
 from mlta.training import processes
 
@@ -23,6 +24,8 @@ def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> 
     goes_on_here = named and point and point.resolve().parent == folder.resolve()
     if folder.is_file() or ((folder / "config.json").exists() and not goes_on_here):
         raise InputError(f"{folder} already holds a model or is a file. Choose another --output-dir.")
+    if not (folder / _COMMAND).exists() and (taken := [name for name in _outputs() if (folder / name).exists()]):
+        raise InputError(f"Training would overwrite {folder / taken[0]}. Choose another --output-dir.")
     record = point.parent / _COMMAND if point else None
     # A checkpoint brings its own learning rate, and its place in the data means nothing under another batch or seed.
     batch = arguments.train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
@@ -39,6 +42,15 @@ def find_resume_point(arguments: TrainingArguments, command: dict[str, Any]) -> 
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _COMMAND).write_text(json.dumps(command))
     return str(point) if point else None
+
+
+def _outputs() -> list[str]:
+    """The files that a run may write, the model's copy of its code among them."""
+    code = [
+        path.name for package in (modeling_mlta, tokenization) for path in Path(package.__path__[0]).glob("[a-z]*.py")
+    ]
+    parts = ["model.safetensors", "processor_config.json", "tokenizer.json", "tokenizer_config.json"]
+    return ["README.md", "train_results.json", "rejected.jsonl", *parts, *code]
 
 
 def _last_checkpoint(folder: Path, finishing: bool) -> Path | None:

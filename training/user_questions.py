@@ -8,7 +8,7 @@ import numpy as np
 from mlta.errors import InputError
 from mlta.knowledge.readings import Proposal, Proposer, Reading, Standing
 from mlta.limits import check_question
-from mlta.user_tables import Row, answer_parts, find_edges, find_nodes
+from mlta.user_tables import Row, answer_parts, find_edges, find_nodes, readings_about
 
 _FORWARDS_ONLY = (
     "%s can be followed both ways in this KB, but this model follows relations forwards only. It may answer a "
@@ -73,13 +73,7 @@ def _right_readings(proposal: Proposal, row: Row, both_ways: bool) -> list[int]:
         raise InputError("it has neither a relation nor an answer")
     if not proposal.readings:
         raise InputError("it names nothing that has facts in the KB")
-    fitting = dict(enumerate(proposal.readings))
-    if subject := row.get("subject_id") or row.get("subject"):
-        nodes = find_nodes(kb, subject)
-        named = [not nodes.isdisjoint(mention.nodes.tolist()) for mention in proposal.mentions]
-        if not (fitting := {index: own for index, own in fitting.items() if named[own.mention]}):
-            name = kb.name(subject) or subject
-            raise InputError(f"the question does not name {name!r}" if nodes else f"the KB has no {name!r}")
+    fitting = readings_about(proposal, row)
     forwards = "" if both_ways else " (this model follows relations forwards only)"
     if row.get("relation"):
         edges = find_edges(kb, row)

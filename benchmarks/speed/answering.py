@@ -1,6 +1,7 @@
 """The default model beside sentence-transformers retrieval, from a new 35,000-fact file to 10,000 answers."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -35,9 +36,10 @@ def run(args, scratch):
     rows = workload.table(FACTS, seed=1)
     asked, questions, vectors = workload.questions(rows, QUESTIONS, seed=1), scratch / "q.jsonl", scratch / "index.npy"
     questions.write_text("".join(json.dumps(row) + "\n" for row in asked), "utf-8")
+    os.environ["MLTA_CACHE"] = str(scratch / "cache")
     mlta.checkpoint("general")  # Neither system's download is timed.
     # A copy each, so that neither finds the other's KB in the cache.
-    tables = [workload.write_csv(scratch / f"{scratch.name}-{name}.csv", rows) for name in ("a", "b")]
+    tables = [workload.write_csv(scratch / f"{name}.csv", rows) for name in ("a", "b")]
     commands = {
         "mlta": ["-m", "mlta", "ask", "--kb", tables[0], "--questions", questions, "--json"],
         "retrieval": ["-m", __name__, tables[1], questions, vectors],

@@ -77,5 +77,6 @@ def run(args, scratch):
 
     default = measure("default search", ours("shortlist"), test)
     target("default over exhaustive", default / measure("exhaustive", ours("exhaustive"), test[::10]), at_least=20)
+    measure("default search, on those questions", ours("shortlist"), test[::10])
     measure("fastText", fasttext_classifier(train, scratch), test)
     measure("MiniLM nearest neighbours", nearest_neighbours(train), test)

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from mlta.knowledge.arrays import Ints
+from mlta.knowledge.everyday import is_everyday
 from mlta.knowledge.knowledge_base import KnowledgeBase
 from mlta.knowledge.name_keys import PART, can_be_misspelt
 from mlta.knowledge.neighbours import still_meant
@@ -21,6 +22,7 @@ _MAX_PART_HOLDERS = 200
 _MAX_MENDED = 11
 _CODE = re.compile(r"\w+(?:(?:[-_./:@]|(?<=\d),(?=\d))\w+)+")
 _QUALIFIER_LINKS = frozenset({"in", "from", "of", "at", "by", "on", "the", "one", "with"})
+_DESCRIBING_LINKS = frozenset({"s", "in", "from", "of", "at", "by", "the"})
 
 
 class Match(IntEnum):
@@ -161,10 +163,10 @@ def _unnest(mentions: list[Mention]) -> list[Mention]:
 
 
 def _qualify(kb: KnowledgeBase, question: str, mentions: list[Mention]) -> list[Mention]:
-    """Grow a shared name over a neighbour that tells its holders apart, as in "Springfield, Illinois"."""
+    """Grow a name over a neighbour that says which thing is meant: "Springfield, Illinois", "Ann Reed at Acme"."""
     grown = []
     for mention in mentions:
-        for other in mentions if len(mention.nodes) > 1 else ():
+        for other in mentions:
             if mention.overlaps(other) or (other.match != Match.WHOLE and other.start < mention.start):
                 continue
             gap = mention.gap(other, question)
@@ -172,9 +174,18 @@ def _qualify(kb: KnowledgeBase, question: str, mentions: list[Mention]) -> list[
             if len(links) > 3 or not ({"s"} if other.start < mention.start else _QUALIFIER_LINKS).issuperset(links):
                 continue
             nodes = kb.linked(mention.nodes, other.nodes)
-            if 0 < len(nodes) < len(mention.nodes) and is_subject(kb, nodes):
+            narrows = len(nodes) < len(mention.nodes) or _describes(question, other, gap)
+            if len(nodes) and narrows and is_subject(kb, nodes):
                 end = max(mention.end, other.end)
                 closed = "(" in gap and question[end : end + 1] == ")"
                 mention = Mention(min(mention.start, other.start), end + closed, mention.match, nodes)
         grown.append(mention)
     return grown
+
+
+def _describes(question: str, other: Mention, gap: str) -> bool:
+    """Whether a neighbour that tells nothing apart is plainly no part of what is asked, as "in 2020" would be."""
+    words, typed = folded(gap), question[other.start : other.end]
+    if other.match != Match.WHOLE or all(map(is_everyday, folded(typed))) or " or " in question.lower():
+        return False
+    return "(" in gap or (bool(words) and _DESCRIBING_LINKS.issuperset(words) and not has_digit(typed))
