@@ -25,14 +25,8 @@ def prefers_bf16(device: torch.device) -> bool:
 
 
 def has_int8() -> bool:
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"))
-
-
-def prefers_int8() -> bool:
-    """Whether the CPU has instructions that make int8 products several times as fast as fp32."""
-    capabilities = torch.cpu.get_capabilities()
-    capped = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper() in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
-    return has_int8() and not capped and bool(capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"))
+    """Whether oneDNN has fast integer products for this CPU."""
+    return hasattr(torch.ops.onednn, "qlinear_pointwise") and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
 def tune_process_memory() -> None:

@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 
 from mlta.errors import InputError
-from mlta.hardware import has_int8, prefers_int8
+from mlta.hardware import has_int8
 from mlta.knowledge import KnowledgeBase
 from mlta.knowledge.readings import Proposer
 from mlta.tokenization import MatchPyramidProcessor
@@ -115,7 +115,7 @@ class Scorer:
         if state != self._state or len(self._vectors) > _KEPT_RELATIONS:
             self._vectors, self._state, self._network = {}, state, self.model
             if self.precision != "bf16" and UnpaddedBert.fits(getattr(self.model, "encoder", None)):
-                int8 = self.precision == "int8" if self.precision else prefers_int8()
+                int8 = self.precision == "int8" if self.precision else has_int8()
                 self._network = copy.copy(self.model)
                 self._network._modules = self.model._modules | {"encoder": UnpaddedBert(self.model.encoder, int8)}
 

@@ -27,13 +27,14 @@ def _int8(weight: Tensor, bias: Tensor) -> Linear:
     """
     scales = weight.abs().amax(1).clamp_min(1e-12) / 63
     packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round().to(torch.int8), None)
-    settings = packed, scales, torch.zeros(len(scales), dtype=torch.long), None, 1.0, 0, torch.float32, "none", [], ""
-    middle = torch.tensor(128.5)
+    zeros, middle = torch.zeros(len(scales), dtype=torch.long), torch.tensor(128.5)
 
     def linear(tokens: Tensor) -> Tensor:
         steps = tokens.abs().amax(1, keepdim=True).clamp_min_(1e-12).div_(127)
         codes = torch.addcmul(middle, tokens, steps.reciprocal()).int().to(torch.uint8)
-        products: Tensor = torch.ops.onednn.qlinear_pointwise(codes, 1.0, 128, *settings)
+        products: Tensor = torch.ops.onednn.qlinear_pointwise.default(
+            codes, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
         return torch.addcmul(bias, products, steps, out=products)
 
     return linear
