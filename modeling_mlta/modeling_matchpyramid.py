@@ -137,18 +137,20 @@ class MatchPyramidForRelationClassification(CheckedModel):
         config, present = self.config, candidates >= 0
         questions, columns, examples, votes, own = matches.unbind(1)
         votes = votes - own if self.training else votes
-        similarity = self._compare(input_ids, torch.stack([questions, examples], 1)).masked_fill(votes < 1, IMPOSSIBLE)
-        fit, layout = similarity.new_zeros(candidates.shape), Layout(input_ids[: len(candidates)] >= 0)
-        words = self._embed(self._drop(input_ids[: len(candidates)][layout.mask], UNKNOWN))
+        distinct, same = self._distinct(input_ids[: len(candidates)])
+        pairs = torch.stack([distinct[same[questions]], examples], 1)
+        similarity = self._compare(input_ids, pairs).masked_fill(votes < 1, IMPOSSIBLE)
+        fit, layout = similarity.new_zeros(candidates.shape), Layout(input_ids[distinct] >= 0)
+        words = self._embed(self._drop(input_ids[distinct][layout.mask], UNKNOWN))
         if config.relation_network:
             if relation_vectors is None:
                 if relation_input_ids is None:
                     raise ValueError("Pass relation_input_ids or relation_vectors.")
                 relation_vectors = self.encode_relations(relation_input_ids)
-            wordings = self.relation_network.questions(words, layout)
+            wordings = self.relation_network.questions(words, layout)[same]
             fit = config.cosine_scale * project(wordings, relation_vectors).gather(1, candidates.clamp_min(0))
         else:
-            wordings = functional.normalize(layout.mean(words), dim=1)
+            wordings = functional.normalize(layout.mean(words), dim=1)[same]
         fit = fit.masked_fill(~present, IMPOSSIBLE)
 
         stand_ins = present.flatten().nonzero()[:, 0]
@@ -175,6 +177,14 @@ class MatchPyramidForRelationClassification(CheckedModel):
             match_votes=result.cast[: len(matches)],
             wordings=wordings,
         )
+
+    def _distinct(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """One question for each pattern, and each question's place among those. Training keeps all, for dropout."""
+        every = torch.arange(len(ids), device=ids.device)
+        if self.training:
+            return every, every
+        patterns, same = ids.unique(dim=0, return_inverse=True)
+        return every.new_empty(len(patterns)).scatter_(0, same, every), same
 
     def _compare(self, ids: Tensor, pairs: Tensor) -> Tensor:
         """The question-question score of Section 3.1, computed once for each distinct pair. [N, 2] -> [N]"""
