@@ -1,10 +1,11 @@
-"""The default model over a public graph, with no refusals, beside two baselines.
+"""The default model over a public graph, without and with refusals, beside two baselines.
 
 python -m benchmarks.graphs QUESTIONS --kb FILE [--kb FILE] [--train QUESTIONS] [--retrieval]
 """
 
 import argparse
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,8 @@ def main():
     parser.add_argument("--retrieval", action="store_true")
     args = parser.parse_args()
     kb = mlta.KnowledgeBase.load(args.kb)
-    systems = {"mlta": mlta.pipeline(kb, args.model, min_confidence=0)}
+    qa = mlta.pipeline(kb, args.model)
+    systems = {"mlta": partial(qa, min_confidence=0), "mlta, with refusals": qa}
     if args.retrieval:
         from benchmarks.retrieval import Retrieval
 
@@ -48,9 +50,10 @@ def main():
         if args.train:
             results["most frequent relation"] = most_frequent_relation(kb, read_questions(args.train), rows)
         for name, own in results.items():
-            outcomes = ({name: has_answer(row, result["answer_ids"])} for row, result in zip(rows, own, strict=True))
-            score = accuracies(outcomes)[name]
-            print(f"{path.name}, {name}: {score['accuracy']:.1%} ({score['correct']:,} of {score['total']:,})")
+            found = [result["answer_ids"] for result in own]
+            score = accuracies({name: has_answer(*pair)} for pair in zip(rows, found, strict=True))[name]
+            counts = f"{score['correct']:,} of {score['total']:,}, {sum(map(bool, found)):,} answered"
+            print(f"{path.name}, {name}: {score['accuracy']:.1%} ({counts})")
 
 
 if __name__ == "__main__":

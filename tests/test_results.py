@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mlta import KnowledgeBase
+from mlta.knowledge import everyday
 from mlta.knowledge.readings import Proposer
 from mlta.results import decide
 
@@ -135,3 +136,15 @@ def test_a_name_in_another_case_points_to_the_same_thing():
     scores = [0, *(10 * (own.edge == kb.edge("boss", True)) for own in proposal.readings)]
     result = decide(proposal, np.array(scores, float), 0.5)
     assert (result["subject"], result["answers"]) == ("Bo Lund", ["Ann", "Cy"])
+
+
+@pytest.mark.parametrize(("broad", "statuses"), [(False, ["unsure", "unsure"]), (True, ["answered", "unsure"])])
+def test_in_a_graph_about_everything_an_everyday_word_is_no_condition_by_itself(broad, statuses):
+    facts = [("Jaws", "composer", "Williams"), ("Jaws", "genre", "thriller"), ("Amadeus", "genre", "music")]
+    kb = KnowledgeBase.load(facts + [(word, "kind", "x1") for word in sorted(everyday.words())[: 1000 * broad]])
+    found = []
+    for question in ("who wrote the Jaws film music", "who scored Jaws in music"):
+        proposal = Proposer(kb, "forgiving", lambda word: True)(question)
+        scores = [0, *(20 * (own.mention == 0 and own.edge == kb.edge("composer")) for own in proposal.readings)]
+        found.append(decide(proposal, np.array(scores, float), 0.5)["status"])
+    assert found == statuses

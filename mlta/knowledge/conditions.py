@@ -17,6 +17,8 @@ from mlta.knowledge.question_forms import beyond_one_fact
 from mlta.knowledge.readings import Proposal, Reading
 from mlta.knowledge.text import FUNCTION_WORDS, folded, has_digit, is_title_case, label_words, split
 
+_BROAD = 0.1
+"""A KB in which this share of the everyday words are names is a graph about everything."""
 _PLACING = frozenset({"in", "at", "for", "from", "during", "before", "after", "with", "near", "and"})
 _DATING = re.compile(r"\b(in|before|after|since|during|until|on) $", re.IGNORECASE)
 _JOINING = re.compile(r"\W*(,|&|\b(and|or)\b)\W*", re.IGNORECASE)
@@ -74,18 +76,24 @@ def _other_value(
         words = folded(proposal.typed(other))
         if kb.index.schema_words.issuperset(words) or set(words) & set(label):
             continue
-        if _is_everyday_word(proposal, other):
+        if _is_everyday_word(proposal, other, answers):
             continue
         if {edge ^ 1 for edge in kb.edge_set(other.nodes)} & kb.edge_set(np.append(answers[:100], node)):
             return proposal.typed(other)
     return None
 
 
-def _is_everyday_word(proposal: Proposal, mention: Mention) -> bool:
-    """Whether this is a word such as "born", and only by chance someone's name."""
-    typed, before = proposal.typed(mention), folded(proposal.question[: mention.start])[-1:]
-    named = proposal.kb.names[int(mention.nodes[0])]
-    return typed.islower() and named.istitle() and is_everyday(typed) and _PLACING.isdisjoint(before)
+def _is_everyday_word(proposal: Proposal, mention: Mention, answers: Ints) -> bool:
+    """Whether this is a word such as "born", and only by chance a name.
+
+    In a graph about everything, "music" and "city" are values too. They count only if they pick among the answers.
+    """
+    kb, typed, before = proposal.kb, proposal.typed(mention), folded(proposal.question[: mention.start])[-1:]
+    if not (typed.islower() and _PLACING.isdisjoint(before)):
+        return False
+    if kb.index.everyday_share > _BROAD:
+        return not len(kb.linked(answers[:100], mention.nodes))
+    return kb.names[int(mention.nodes[0])].istitle() and is_everyday(typed)
 
 
 def _first_step(kb: KnowledgeBase, words: list[str], edge: int, node: int, label: Sequence[str]) -> str | None:

@@ -15,9 +15,9 @@ def stem(word: str) -> str:
 
 
 @cache
-def _words() -> frozenset[str]:
+def words() -> frozenset[str]:
     return frozenset(WORDS.read_text("utf-8").split())
 
 
 def is_everyday(word: str) -> bool:
-    return word in _words() or word.removesuffix("s") in _words()
+    return word in words() or word.removesuffix("s") in words()

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from mlta.knowledge import everyday
 from mlta.knowledge.arrays import Ints, Strings
 from mlta.knowledge.name_keys import spellings
 from mlta.knowledge.text import digests, folded, key_of, label_words
@@ -32,6 +33,12 @@ class NameIndex:
     def schema_words(self) -> frozenset[str]:
         """The words of all relations."""
         return frozenset(word for label in self._labels for word in label_words(label))
+
+    @cached_property
+    def everyday_share(self) -> float:
+        """The share of the everyday words that are names here."""
+        words = list(everyday.words())
+        return sum(1 for _ in _search(self._arrays["keys"], words)) / len(words)
 
     def look_up(self, keys: Sequence[str]) -> Iterator[tuple[int, Ints, Ints]]:
         """For each key that is stored: its position in `keys`, its nodes, and the sides on which their names go on."""
