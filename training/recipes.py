@@ -151,7 +151,7 @@ RECIPES = {
             "adam_beta2": 0.98,
         },
         collator={"max_negatives": 24, "refusal_share": 0.02},
-        extra={"shortlist": 24, "training_shortlist": 16, "frequent_words": 20_000},
+        extra={"shortlist": 8, "training_shortlist": 16, "frequent_words": 20_000},
     ),
 }
 

@@ -1,7 +1,6 @@
 """The instance-based model's two searches, beside fastText and MiniLM nearest neighbours, over the same candidates.
 
-Each system has seen the training split only. The time to index or train is left out. The exhaustive search is timed
-on every tenth test question; `mlta evaluate --search exhaustive` gives its accuracy on all.
+Each system has seen the training split only. The time to index or train is left out.
 """
 
 from collections import Counter, defaultdict
@@ -68,15 +67,15 @@ def run(args, scratch):
         scorer = load_scorer(args.instance_model, search=search)
         return lambda rows: [own["relation"] for own in evaluate(scorer, rows).predictions]
 
-    def measure(name, system, rows):
-        system(test[1:200:10])
-        seconds, predicted = timed(system, rows)
-        right = sum(own in row["relations"] for own, row in zip(predicted, rows, strict=True))
-        print(f"{name}: {len(rows) / seconds:,.0f}/s, {right / len(rows):.2%} of {len(rows):,}", flush=True)
-        return len(rows) / seconds
+    def measure(name, system):
+        system(test[:20])
+        seconds, predicted = timed(system, test)
+        right = 100 * np.mean([own in row["relations"] for own, row in zip(predicted, test, strict=True)])
+        print(f"{name}: {len(test) / seconds:,.0f}/s, {right:.2f}% of {len(test):,}", flush=True)
+        return len(test) / seconds, right
 
-    default = measure("default search", ours("shortlist"), test)
-    target("default over exhaustive", default / measure("exhaustive", ours("exhaustive"), test[::10]), at_least=20)
-    measure("default search, on those questions", ours("shortlist"), test[::10])
-    measure("fastText", fasttext_classifier(train, scratch), test)
-    measure("MiniLM nearest neighbours", nearest_neighbours(train), test)
+    (fast, fast_right), (slow, slow_right) = (measure(own, ours(own)) for own in ("shortlist", "exhaustive"))
+    target("the shortlist over the exhaustive search", fast / slow, at_least=20)
+    target("the shortlist's loss", slow_right - fast_right, " points", at_most=0.1)
+    measure("fastText", fasttext_classifier(train, scratch))
+    measure("MiniLM nearest neighbours", nearest_neighbours(train))
