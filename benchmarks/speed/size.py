@@ -125,6 +125,13 @@ def questions(kb, count, seed, misspelt=0.0):
     return asked
 
 
+def ask_for_many(qa):
+    """The question is taught, so that it reaches this fact among the made-up relations."""
+    question = FORMS[0].format(HUB, "entries")
+    qa.teach([{"question": question, "relation": HUB_RELATION, "inverse": False}])
+    return timed(qa, question, min_confidence=0)
+
+
 def ask(folder, candidates):
     opening, kb = timed(mlta.KnowledgeBase, folder)
     qa = mlta.pipeline(kb)
@@ -135,7 +142,7 @@ def ask(folder, candidates):
         passes.append([1000 * timed(qa, question)[0] for question in asked])
     relation = kb.relations[min(kb.edge_set(kb.index.named(SHARED)), key=lambda edge: edge % 2) >> 1]
     shared, _ = timed(qa, FORMS[0].format(SHARED, relation.rpartition("/")[2].replace("_", " ")))
-    many, result = timed(qa, FORMS[0].format(HUB, "entries"), min_confidence=0)
+    many, result = ask_for_many(qa)
     propose, asked = Proposer(kb, "words"), questions(kb, candidates, 2)
     proposing, _ = timed(sum, (len(propose(question).row()) for question in asked))
     return {
