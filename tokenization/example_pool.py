@@ -107,6 +107,6 @@ def _flat(parts: Iterable[Iterable[int]]) -> Ints:
 
 def _ranges(starts: Ints, counts: Ints) -> Ints:
     """The ranges that begin at `starts`, end to end."""
-    places = (starts - counts.cumsum() + counts).repeat(counts)
+    places: Ints = (starts - counts.cumsum() + counts).repeat(counts)
     places += np.arange(len(places))
     return places

@@ -154,7 +154,7 @@ def _starting_point(request: Request) -> tuple[Recipe, tuple[Any, Any] | None]:
     if plain.kind != kind:
         raise InputError(f"The {request.recipe} recipe trains {plain.kind} models, unlike {name!r}. Use finetune.")
     recipe, kept = plain.overruled(request.settings), ("evidence", "shortlist", "frequent_words")
-    if recipe.config != plain.config or any(recipe.extra.get(own) != plain.extra.get(own) for own in kept):
+    if any(own.partition("=")[0] in (*kept, *recipe.config) for own in request.settings):
         raise InputError("A checkpoint keeps its config and processor, so --set cannot change those with --model.")
     return recipe, (model, processor)
 
