@@ -17,7 +17,7 @@ from mlta.results import Result, beyond_the_fact, decide
 from mlta.scoring import Scorer, Scores, proposer_for
 from mlta.teaching import Example, Lessons
 from mlta.tokenization.word_overlap import Wording
-from mlta.user_tables import field_of, find_edges
+from mlta.user_tables import by_field, find_edges
 
 _MOST_READ = 4
 """The mentions that are read where the first is in doubt."""
@@ -144,4 +144,4 @@ def _filled(scores: NDArray[np.float32], size: int) -> NDArray[np.float32]:
 def _checked(row: object) -> Mapping[str, Any]:
     if not isinstance(row, Mapping):
         raise InputError(f"An example is a mapping with 'question' and 'relation', not {row!r:.60}.")
-    return {field_of(str(name)) or name: value for name, value in row.items()}
+    return by_field(row)

@@ -13,7 +13,7 @@ from mlta.errors import InputError
 from mlta.knowledge.readers import read_lines
 from mlta.knowledge.readers.text import extension
 from mlta.limits import CHUNK, check_question
-from mlta.user_tables import FENCE, field_of, table_rows
+from mlta.user_tables import FENCE, by_field, table_rows
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json")
 _JSON = re.compile(r'\{|\[\s*([{"]|$)|[\]}],?$')
@@ -91,5 +91,5 @@ def _parse(lines: Iterable[str], name: str, only_json: bool = False) -> Iterator
 
 def _field(line: str) -> object:
     record = json.loads(line)
-    fields = {field_of(name): own for name, own in record.items()} if isinstance(record, dict) else {}
+    fields = by_field(record) if isinstance(record, dict) else {}
     return fields["question"]

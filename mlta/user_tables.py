@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +67,11 @@ def table_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
 def field_of(heading: str) -> str | None:
     """The field that a heading stands for, whatever its case, spacing and number."""
     return _FIELDS.get(key_of(folded(heading))) if len(heading) < 40 else None
+
+
+def by_field(record: Mapping[Any, Any]) -> Row:
+    """The record with each heading that stands for a field spelled as that field."""
+    return {field_of(str(name)) or name: value for name, value in record.items()}
 
 
 def _row(header: list[str | None], cells: "list[Cell]") -> Row:
