@@ -8,6 +8,7 @@ between are fp32, as in the hardware.
 
 import sys
 from contextlib import nullcontext
+from operator import itemgetter
 from unittest import mock
 
 import torch
@@ -30,7 +31,8 @@ def main():
     exact = evaluate(Scorer(model, processor), rows)
     with nullcontext() if prefers_bf16(model.device) else mock.patch("torch.nn.functional.linear", emulated):
         rounded = evaluate(Scorer(model, processor, "bf16"), rows)
-    print(sum(a != b for a, b in zip(exact.predictions, rounded.predictions, strict=True)), "predictions differ")
+    choice, pairs = itemgetter("subject", "relation"), zip(exact.predictions, rounded.predictions, strict=True)
+    print(sum(choice(a) != choice(b) for a, b in pairs), "predictions differ")
     exact, rounded = exact.accuracies, rounded.accuracies
     for name, own in exact.items():
         print(f"{name}: {own['correct']:,} in fp32 and {rounded[name]['correct']:,} in bf16, of {own['total']:,}")
