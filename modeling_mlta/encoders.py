@@ -67,7 +67,7 @@ class PretrainedEncoder(nn.Module):
     """One Hub encoder that reads questions, names and the words of relations."""
 
     # Texts run in groups of about this many tokens, sorted by length, so that little of a group is padding.
-    GROUP_TOKENS = 512
+    GROUP_TOKENS, GPU_GROUP_TOKENS = 512, 1 << 15
 
     def __init__(self, config: MltaConfig) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class PretrainedEncoder(nn.Module):
 
     def _read(self, ids: Tensor, layout: Layout) -> Tensor:
         """The same, for texts sorted by falling length."""
-        budget, lengths = self.GROUP_TOKENS if ids.is_cpu else ids.numel(), layout.lengths.tolist()
+        budget, lengths = self.GROUP_TOKENS if ids.is_cpu else self.GPU_GROUP_TOKENS, layout.lengths.tolist()
         parts, start = [], 0
         while start < len(lengths):
             group = slice(start, start + max(1, budget // lengths[start])), slice(lengths[start])

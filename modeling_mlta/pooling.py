@@ -6,9 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from .sequences import Layout, project
+from .sequences import Layout, in_small_steps, project
 
 
 class Feedforward(nn.Module):
@@ -47,16 +46,8 @@ class SelfPooling(nn.Module):
                 keys = keys + project(layout.mean(states), 2 * self.query.weight)[layout.owners]
             # tanh(x) = 2 sigmoid(2x) - 1, and the softmax ignores the constant.
             scores = project(keys.sigmoid_(), 2 * self.score.weight)
-        weights = layout.pad(scores, -torch.inf).softmax(1)
-        tokens = torch.arange(len(states), device=states.device)
-        pooled = torch.cat(
-            [
-                functional.embedding_bag(tokens, states, layout.starts, mode="sum", per_sample_weights=head)
-                for head in weights[layout.mask].T.contiguous()
-            ],
-            1,
-        )
-        return self.feedforward(pooled), weights.transpose(1, 2)
+        pooled, weights = layout.pool(scores, states, torch.arange(len(states), device=states.device))
+        return self.feedforward(pooled.flatten(1)), weights
 
 
 class _Attend(torch.autograd.Function):
@@ -71,7 +62,6 @@ class _Attend(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
-    @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(
         ctx: Any, keys: Tensor, queries: Tensor, score: Tensor, states: Tensor, lengths: list[int], counts: list[int]
     ) -> tuple[Tensor, ...]:
@@ -92,7 +82,6 @@ class _Attend(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
-    @torch.amp.custom_bwd(device_type="cuda")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor, *_: None) -> tuple[Tensor, Tensor, Tensor, Tensor, None, None]:
         keys, queries, score, states, *weights = ctx.saved_tensors
         levels, size = score.shape
@@ -121,6 +110,9 @@ _attend: Callable[..., tuple[Tensor, ...]] = _Attend.apply
 class TargetAttention(nn.Module):
     """Multilevel target attention: each level of each relation pools the question in its own way."""
 
+    # A GPU takes at most this many combinations of a pair and a token at once, which bounds its memory.
+    CELLS = 1 << 20
+
     def __init__(self, levels: int, width: int, attention_size: int) -> None:
         super().__init__()
         self.key = nn.Parameter(torch.empty(levels, attention_size, width))
@@ -130,12 +122,25 @@ class TargetAttention(nn.Module):
     def forward(self, states: Tensor, layout: Layout, relations: Tensor, pairs: Tensor) -> tuple[Tensor, list[Tensor]]:
         """states [N, d], relations [R, L, d], (variant, relation) pairs sorted by variant [P, 2]
 
-        Returns the pooled question of each pair [P, L, d], and each variant's weights [L, its pairs, its tokens].
+        Returns the pooled question of each pair [P, L, d], and the weights in parts [L, some pairs, their tokens].
         """
         keys = project(states, _Attend.SCALE * self.key.flatten(0, 1))
         queries = torch.cat([project(relations[:, i], w) for i, w in enumerate(_Attend.SCALE * self.query)], 1)
+        if not in_small_steps(states):
+            parts = pairs.split(max(1, self.CELLS // layout.mask.shape[1]))
+            done = [self._at_once(keys, queries, states, layout, part) for part in parts]
+            return torch.cat([pooled for pooled, _ in done]), [weights.transpose(0, 1) for _, weights in done]
         counts = torch.bincount(pairs[:, 0], minlength=len(layout.mask)).tolist()
         pooled, *weights = _attend(
             keys, queries.index_select(0, pairs[:, 1]), self.score, states, layout.lengths.tolist(), counts
         )
         return pooled.transpose(0, 1), weights
+
+    def _at_once(
+        self, keys: Tensor, queries: Tensor, states: Tensor, layout: Layout, pairs: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        cells = Layout(layout.mask[pairs[:, 0]])
+        tokens = layout.starts[pairs[cells.owners, 0]] + cells.places
+        block = keys.index_select(0, tokens) + queries.index_select(0, pairs[cells.owners, 1])
+        scores = (block.div_(_Attend.SCALE).tanh_().unflatten(1, self.score.shape) * self.score).sum(2)
+        return cells.pool(scores, states, tokens)

@@ -1,6 +1,6 @@
-"""A BiLSTM layer for short sequences on a CPU.
+"""A BiLSTM layer for short sequences. A GPU runs torch's own.
 
-It equals `torch.nn.LSTM` and is several times as fast here: it projects each distinct input once, steps both
+On a CPU it equals `torch.nn.LSTM` and is several times as fast: it projects each distinct input once, steps both
 directions in one matrix product, reads no padding, and needs no `tanh`, which costs three sigmoids. With
 tanh(x) = 2 sigmoid(2x) - 1, it carries twice the cell state and half the hidden state.
 """
@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .sequences import Layout, project
+from .sequences import Layout, in_small_steps, project
 
 
 def _steps(rows: Tensor, sizes: list[int]) -> list[Tensor]:
@@ -24,7 +24,6 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
-    @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)  # type: ignore[untyped-decorator]
     def forward(ctx: Any, table: Tensor, rows: Tensor, weight: Tensor, sizes: list[int], keep: bool) -> Tensor:
         width = weight.shape[1]
         hidden = table.new_empty(len(rows), width)
@@ -48,7 +47,6 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     @torch.amp.custom_bwd(device_type="cpu")  # type: ignore[untyped-decorator]
-    @torch.amp.custom_bwd(device_type="cuda")  # type: ignore[untyped-decorator]
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, None, None]:
         rows, weight, hidden = ctx.saved_tensors
         sizes = ctx.sizes
@@ -86,15 +84,11 @@ class _Recurrence(torch.autograd.Function):
 _recur: Callable[..., Tensor] = _Recurrence.apply
 
 
-def _schedule(layout: Layout) -> tuple[Tensor, list[int]]:
-    """Order tokens by step, then direction, then falling length: each token's two slots [N, 2], and the step sizes."""
+def _schedule(layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
+    """Each token's rank [N] by the falling length of its sequence, each step's size [T], and the tokens before it."""
     ranks = layout.lengths.argsort(descending=True, stable=True).argsort()[layout.owners]
     sizes = layout.mask.sum(0)
-    offsets = 2 * (sizes.cumsum(0) - sizes)
-    ahead = torch.arange(len(ranks), device=ranks.device) - layout.starts[layout.owners]
-    back = layout.lengths[layout.owners] - 1 - ahead
-    slots = torch.stack([offsets[ahead] + ranks, offsets[back] + sizes[back] + ranks], 1)
-    return slots, [size for size in sizes.tolist() if size]
+    return ranks, sizes, sizes.cumsum(0) - sizes
 
 
 class BiLstm(nn.Module):
@@ -108,14 +102,33 @@ class BiLstm(nn.Module):
 
     def forward(self, inputs: Tensor, layout: Layout, choice: Tensor | None = None) -> Tensor:
         """inputs [N, I], or distinct inputs [U, I] with each token's `choice` among them [N] -> [N, d]"""
+        if not in_small_steps(inputs):
+            return self._packed(inputs if choice is None else inputs.index_select(0, choice), layout)
         width = self.bias.shape[1] // 2
         doubled = inputs.new_tensor([1, 1, 2, 1]).repeat_interleave(width // 2)
         table = project(inputs, (self.input_weight * doubled[:, None]).flatten(0, 1), (self.bias * doubled).flatten())
         weight = (self.hidden_weight.transpose(1, 2) * (2 * doubled)).contiguous()
-        slots, sizes = _schedule(layout)
+        # Tokens lie by step, then direction, then rank.
+        ranks, sizes, before = _schedule(layout)
+        back = layout.lengths[layout.owners] - 1 - layout.places
+        slots = torch.stack([2 * before[layout.places] + ranks, 2 * before[back] + sizes[back] + ranks], 1)
         if choice is None:
             choice = torch.arange(len(inputs), device=inputs.device)
         rows = slots.new_empty(slots.numel())
         rows[slots] = torch.stack([2 * choice, 2 * choice + 1], 1)
-        halves = _recur(table.view(-1, 2 * width), rows, weight, sizes, torch.is_grad_enabled())
+        halves = _recur(table.view(-1, 2 * width), rows, weight, sizes[sizes > 0].tolist(), torch.is_grad_enabled())
         return halves.index_select(0, slots.flatten()).mul_(2).view(-1, width)
+
+    def _packed(self, inputs: Tensor, layout: Layout) -> Tensor:
+        ranks, sizes, before = _schedule(layout)
+        slots, sizes, width = before[layout.places] + ranks, sizes.cpu(), self.hidden_weight.shape[2]
+        # cuDNN wants one buffer: each direction's two matrices, and then each one's two biases.
+        matrices = [own[way] for way in (0, 1) for own in (self.input_weight, self.hidden_weight)]
+        parts = [*matrices, *torch.stack([self.bias, torch.zeros_like(self.bias)], 1).flatten(0, 1)]
+        buffer = torch.cat([own.flatten() for own in parts]).split([own.numel() for own in parts])
+        weights = [buffer[index].view_as(parts[index]) for index in (0, 1, 4, 5, 2, 3, 6, 7)]
+        start = [inputs.new_zeros(2, int(sizes[0]), width)] * 2
+        packed = torch.empty_like(inputs).index_copy(0, slots, inputs)
+        with torch.autocast(inputs.device.type, enabled=False):
+            states, *_ = torch.lstm(packed, sizes[sizes > 0], start, weights, True, 1, 0, torch.is_grad_enabled(), True)
+        return states.index_select(0, slots)

@@ -27,6 +27,11 @@ class Layout:
         """[N]: the sequence of each token."""
         return torch.repeat_interleave(self.lengths)
 
+    @cached_property
+    def places(self) -> Tensor:
+        """[N]: the position of each token in its sequence."""
+        return torch.arange(len(self.owners), device=self.mask.device) - self.starts[self.owners]
+
     def sum(self, tokens: Tensor) -> Tensor:
         """[N, D] -> [B, D]"""
         return tokens.new_zeros(len(self.mask), tokens.shape[1]).index_add(0, self.owners, tokens)
@@ -41,9 +46,23 @@ class Layout:
             torch.arange(len(tokens), device=tokens.device), tokens, self.starts, mode="max"
         )
 
+    def pool(self, scores: Tensor, states: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """K softmaxes [N, K] over each sequence's `tokens` [N] of `states` -> sums [B, K, D], and weights [B, K, T]"""
+        weights = self.pad(scores, -torch.inf).softmax(1)
+        sums = [
+            functional.embedding_bag(tokens, states, self.starts, mode="sum", per_sample_weights=head)
+            for head in weights[self.mask].T.contiguous()
+        ]
+        return torch.stack(sums, 1), weights.transpose(1, 2)
+
     def pad(self, tokens: Tensor, value: float) -> Tensor:
         """[N, ...] -> [B, T, ...]"""
         return tokens.new_full((*self.mask.shape, *tokens.shape[1:]), value).index_put((self.mask,), tokens)
+
+
+def in_small_steps(tensor: Tensor) -> bool:
+    """Whether to work in pieces that stay in the cache, as suits a CPU. A GPU wants few, large operations."""
+    return tensor.is_cpu
 
 
 def project(tokens: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

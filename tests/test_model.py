@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoProcessor, AutoTokenizer
 
 import mlta
+from mlta.modeling_mlta import pooling, recurrence
 from mlta.modeling_mlta.modeling_mlta import IMPOSSIBLE
 from mlta.scoring import Scorer
 
@@ -23,8 +24,17 @@ SETTINGS = [
 ]
 
 
+@pytest.fixture(params=["CPU", "GPU"])
+def form(request, monkeypatch):
+    """The operations that a GPU is given also run on a CPU."""
+    if request.param == "GPU":
+        for module in (pooling, recurrence):
+            monkeypatch.setattr(module, "in_small_steps", lambda tensor: False)
+        monkeypatch.setattr(pooling.TargetAttention, "CELLS", 500)
+
+
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
-def test_outputs_and_gradients_equal_the_plain_equations(rows, settings):
+def test_outputs_and_gradients_equal_the_plain_equations(rows, settings, form):
     model, processor = tiny_model(rows, **settings)
     output = model(**processor(rows))
     output.loss.backward()
@@ -91,7 +101,7 @@ def test_unseen_relations_are_told_apart_and_empty_lists_are_harmless(rows):
 
 
 @torch.no_grad()
-def test_attention_covers_exactly_the_question(rows):
+def test_attention_covers_exactly_the_question(rows, form):
     model, processor = tiny_model(rows, linking_heads=2)
     output = model(**processor(rows), output_attentions=True)
     for index, row in enumerate(rows):
