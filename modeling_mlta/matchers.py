@@ -1,6 +1,7 @@
 """The question-question networks. Each turns P pairs of texts into matching vectors [P, features].
 
 Pairs are grouped by their two lengths, so no matcher sees padding and no score depends on the rest of the batch.
+On a GPU, MatchPyramid pads them instead, and its pooling leaves the padding out.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from .configuration_matchpyramid import MatchPyramidConfig
 from .recurrence import BiLstm
-from .sequences import Layout, project
+from .sequences import GPU_CELLS, Layout, in_small_steps, project
 
 
 @dataclass
@@ -59,13 +60,24 @@ class Pyramid(nn.Module):
         self.kernels = nn.Linear(channels * self.side**2, config.kernels)
         self.features = config.kernels * self.pooled**2
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, image: Tensor, sizes: Tensor | None = None) -> Tensor:
+        """`sizes` [p, 2] are the rows and columns of each image, where those are padded with zeros."""
         # As a product over patches, since `conv2d` would compile a kernel for each of the many shapes.
         padded = functional.pad(image, (0, 0, *[self.side // 2] * 4))
         patches = padded.unfold(1, self.side, 1).unfold(2, self.side, 1).permute(0, 1, 2, 4, 5, 3).flatten(3)
         maps = project(patches.flatten(0, 2), self.kernels.weight, self.kernels.bias).view(*image.shape[:3], -1)
-        pooled = functional.adaptive_max_pool2d(maps.permute(0, 3, 1, 2), self.pooled)
-        return pooled.permute(0, 2, 3, 1).flatten(1).relu()
+        if sizes is None:
+            pooled = functional.adaptive_max_pool2d(maps.permute(0, 3, 1, 2), self.pooled).permute(0, 2, 3, 1)
+        else:
+            pooled = self._pool(self._pool(maps, sizes[:, 0]), sizes[:, 1])
+        return pooled.flatten(1).relu()
+
+    def _pool(self, maps: Tensor, lengths: Tensor) -> Tensor:
+        """Adaptive max pooling over the first `lengths` of each [p, A, B, kernels] -> [p, B, pooled, kernels]"""
+        places = torch.arange(maps.shape[1], device=maps.device)
+        cuts = (torch.arange(self.pooled + 1, device=maps.device) * lengths[:, None])[..., None]
+        outside = (places < cuts[:, :-1] // self.pooled) | (places * self.pooled >= cuts[:, 1:])
+        return maps[:, None].masked_fill(outside[..., None, None], -torch.inf).max(2).values.transpose(1, 2)
 
 
 class Windows(nn.Module):
@@ -85,7 +97,11 @@ def matching_matrices(ids: Tensor, vectors: Tensor, pairs: Pairs) -> Iterator[di
     """Each group's matrices [p, left length, right length]. Unknown words have ids of their own and no vector."""
     units = functional.normalize(vectors, dim=1)
     for (left, right), (left_ids, right_ids) in zip(pairs.groups(units, units), pairs.groups(ids, ids), strict=True):
-        yield {"cosine": left @ right.mT, "indicator": (left_ids == right_ids.mT).to(vectors.dtype)}
+        yield _matrices(left, right, left_ids, right_ids)
+
+
+def _matrices(left: Tensor, right: Tensor, left_ids: Tensor, right_ids: Tensor) -> dict[str, Tensor]:
+    return {"cosine": left @ right.mT, "indicator": (left_ids == right_ids.mT).to(left.dtype)}
 
 
 class MatchPyramid(nn.Module):
@@ -97,8 +113,21 @@ class MatchPyramid(nn.Module):
         self.features = self.pyramid.features
 
     def forward(self, ids: Tensor, vectors: Tensor, pairs: Pairs) -> Tensor:
-        groups = matching_matrices(ids, vectors, pairs)
-        return torch.cat([self.pyramid(torch.stack([own[name] for name in self.channels], 3)) for own in groups])
+        if in_small_steps(vectors):
+            return torch.cat([self.pyramid(self._image(own)) for own in matching_matrices(ids, vectors, pairs)])
+        layout, parts = pairs.layout, []
+        units, ids = layout.pad(functional.normalize(vectors, dim=1), 0), layout.pad(ids, -1)[..., None]
+        for texts in pairs.texts.split(max(1, GPU_CELLS // ids.shape[1] ** 2)):
+            sizes = layout.lengths[texts]
+            sides = list(zip(texts.T, sizes.amax(0).tolist(), strict=True))
+            left, right = (units[:, :longest].index_select(0, own) for own, longest in sides)
+            left_ids, right_ids = (ids[own, :longest] for own, longest in sides)
+            matrices = _matrices(left, right, left_ids, right_ids.where(right_ids >= 0, -2))
+            parts.append(self.pyramid(self._image(matrices), sizes))
+        return torch.cat(parts)
+
+    def _image(self, matrices: dict[str, Tensor]) -> Tensor:
+        return torch.stack([matrices[name] for name in self.channels], 3)
 
 
 class ArcI(nn.Module):

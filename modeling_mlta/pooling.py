@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .sequences import Layout, in_small_steps, project
+from .sequences import GPU_CELLS, Layout, in_small_steps, project
 
 
 class Feedforward(nn.Module):
@@ -110,9 +110,6 @@ _attend: Callable[..., tuple[Tensor, ...]] = _Attend.apply
 class TargetAttention(nn.Module):
     """Multilevel target attention: each level of each relation pools the question in its own way."""
 
-    # A GPU takes at most this many combinations of a pair and a token at once, which bounds its memory.
-    CELLS = 1 << 20
-
     def __init__(self, levels: int, width: int, attention_size: int) -> None:
         super().__init__()
         self.key = nn.Parameter(torch.empty(levels, attention_size, width))
@@ -127,7 +124,7 @@ class TargetAttention(nn.Module):
         keys = project(states, _Attend.SCALE * self.key.flatten(0, 1))
         queries = torch.cat([project(relations[:, i], w) for i, w in enumerate(_Attend.SCALE * self.query)], 1)
         if not in_small_steps(states):
-            parts = pairs.split(max(1, self.CELLS // layout.mask.shape[1]))
+            parts = pairs.split(max(1, GPU_CELLS // layout.mask.shape[1]))
             done = [self._at_once(keys, queries, states, layout, part) for part in parts]
             return torch.cat([pooled for pooled, _ in done]), [weights.transpose(0, 1) for _, weights in done]
         counts = torch.bincount(pairs[:, 0], minlength=len(layout.mask)).tolist()

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+GPU_CELLS = 1 << 20
+"""The most cells of attention or of matching matrices that a GPU is given at once, which bounds its memory."""
+
 
 @dataclass
 class Layout:

@@ -6,6 +6,7 @@ import torch
 
 import mlta
 from mlta.cli import main
+from mlta.modeling_mlta import matchers, pooling, recurrence
 from mlta.training.labelling import label
 
 PHRASES = {
@@ -66,6 +67,20 @@ def general(private_cache):
         if "could not be downloaded" not in str(error):
             raise
         pytest.skip("the base model is neither cached nor reachable")
+
+
+def use_gpu_forms(monkeypatch):
+    """The operations that a GPU is given also run on a CPU."""
+    for module in (matchers, pooling, recurrence):
+        monkeypatch.setattr(module, "in_small_steps", lambda tensor: False)
+    for module in (matchers, pooling):
+        monkeypatch.setattr(module, "GPU_CELLS", 500)
+
+
+@pytest.fixture(params=["CPU", "GPU"])
+def form(request, monkeypatch):
+    if request.param == "GPU":
+        use_gpu_forms(monkeypatch)
 
 
 @pytest.fixture

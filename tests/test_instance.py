@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 import torch
-from conftest import PHRASES, make_rows
+from conftest import PHRASES, make_rows, use_gpu_forms
 from torch.nn import functional
 from transformers import AutoModel, AutoProcessor, AutoTokenizer
 
@@ -97,9 +97,20 @@ def test_merged_duplicates_vote_as_they_would_apart():
     torch.testing.assert_close(*(own.logits[:, 1:].softmax(1) for own in (together, single)))
 
 
+def test_the_operations_for_a_gpu_give_the_same_gradients(monkeypatch):
+    def gradients():
+        model, processor = tiny()
+        model(**processor(LABELLED)).loss.backward()
+        return {name: own.grad for name, own in model.named_parameters()}
+
+    expected = gradients()
+    use_gpu_forms(monkeypatch)
+    torch.testing.assert_close(gradients(), expected)
+
+
 @pytest.mark.parametrize("channels", [["cosine"], ["indicator"], ["cosine", "indicator"]], ids="+".join)
 @torch.no_grad()
-def test_matchpyramid_equals_a_plain_convolution(channels):
+def test_matchpyramid_equals_a_plain_convolution(channels, form):
     model, processor = tiny(channels=channels, relation_network=False, mlp_size=256)
     inputs, kernels = processor(ASKED), model.matcher.pyramid.kernels
     kernels.bias.normal_()

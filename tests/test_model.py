@@ -8,7 +8,6 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoProcessor, AutoTokenizer
 
 import mlta
-from mlta.modeling_mlta import pooling, recurrence
 from mlta.modeling_mlta.modeling_mlta import IMPOSSIBLE
 from mlta.scoring import Scorer
 
@@ -22,15 +21,6 @@ SETTINGS = [
     {"relation_levels": ["word"]},
     {"relation_levels": ["relation", "character"]},
 ]
-
-
-@pytest.fixture(params=["CPU", "GPU"])
-def form(request, monkeypatch):
-    """The operations that a GPU is given also run on a CPU."""
-    if request.param == "GPU":
-        for module in (pooling, recurrence):
-            monkeypatch.setattr(module, "in_small_steps", lambda tensor: False)
-        monkeypatch.setattr(pooling.TargetAttention, "CELLS", 500)
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
