@@ -8,8 +8,6 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import mlta
 from mlta.training.judging import has_answer
 from mlta.training.metrics import accuracies
@@ -20,7 +18,7 @@ def most_frequent_relation(kb, train, rows):
     """Given the right entity, the relation that training questions most often ask for where their subject has it."""
 
     def pool(row):
-        return kb.edges(np.array([kb.node(row["subject_id"])]))[0].tolist()
+        return kb.edges_of(kb.node(row["subject_id"]))
 
     asked = Counter(kb.edge(row["relation"], bool(row.get("inverse"))) for row in train)
     held = Counter(edge for row in train for edge in pool(row))

@@ -13,10 +13,10 @@ class Retrieval:
 
     def __init__(self, kb, vectors=None):
         self.kb, self.encoder = kb, SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-        edges, nodes = kb.edges(np.arange(len(kb.ids)))
         self.facts = [
             (node, edge, value)
-            for edge, node in zip(edges.tolist(), nodes.tolist(), strict=True)
+            for node in range(len(kb.ids))
+            for edge in kb.edges_of(node)
             if edge % 2 == 0
             for value in kb.targets(node, edge).tolist()
         ]

@@ -133,7 +133,7 @@ def _asks_backwards(proposal: Proposal, reading: Reading) -> str | None:
 
 def _best_stored(proposal: Proposal, scores: Scores) -> float:
     """The highest score of a stored reading, with the linker's part as it was before the softmax over mentions."""
-    columns = [1 + place for place, reading in enumerate(proposal.readings) if reading.standing == Standing.STORED]
+    columns = 1 + np.equal(proposal.readings.standings, Standing.STORED.value).nonzero()[0]
     return float(scores.readings[columns].max(initial=IMPOSSIBLE) + np.logaddexp.reduce(scores.subjects))
 
 

@@ -68,7 +68,7 @@ def decide(
     order = (-logits[1:]).argsort(kind="stable").tolist()
     top = readings[order[0]]
     stored = list(
-        islice((index for index in order if readings[index].standing == Standing.STORED), 1 + _MAX_ALTERNATIVES)
+        islice((index for index in order if readings.standings[index] == Standing.STORED), 1 + _MAX_ALTERNATIVES)
     )
 
     def no_such_fact(reason: str, alternatives: list[Alternative]) -> Result:

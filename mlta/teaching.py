@@ -74,7 +74,7 @@ class Lessons:
         logits, (wordings, edges) = scores.readings, self._arrays
         if scores.wordings is None:
             return logits
-        mentions, asked, standings = np.array(proposal.readings).T
+        mentions, asked, standings = np.array(list(proposal.readings)).T
         cosines = (scores.wordings @ wordings.T)[mentions]
         usable = (standings != Standing.FOREIGN) & (logits[1:] > IMPOSSIBLE)
         voting = (cosines > self.threshold) & (asked[:, None] == edges) & usable[:, None]

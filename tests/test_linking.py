@@ -110,7 +110,7 @@ def test_everyday_names_come_last():
     proposal = Proposer(kb, "forgiving")("the birthplace of Ugo")
     assert list(map(proposal.typed, proposal.mentions)) == ["Ugo", "birthplace"]
     first = proposal.surest(1)
-    assert first.readings == [reading for reading in proposal.readings if reading.mention == 0] != proposal.readings
+    assert list(first.readings) == [own for own in proposal.readings if own.mention == 0] != list(proposal.readings)
 
 
 def test_a_much_shared_name_brings_a_shortlist_with_the_relation_asked_for(tmp_path):

@@ -41,7 +41,7 @@ def candidate_set(proposal: Proposal, question: Mapping[str, Any], evidence: str
         **proposal.row(evidence),
         "subject": None if name is None or is_opaque(name) else name,
         "right_subjects": [i for i, own in enumerate(proposal.mentions) if not subjects.isdisjoint(own.nodes.tolist())],
-        "right_relations": [i for i, reading in enumerate(proposal.readings) if reading.edge == edge],
+        "right_relations": [i for i, own in enumerate(proposal.readings.edges) if own == edge],
     }
 
 

@@ -29,10 +29,11 @@ class Strings:
         return [data[starts[index] : starts[index + 1]].tobytes().decode() for index in indexes]
 
 
-def ranges(starts: Ints, rows: Ints, most: int | None = None) -> tuple[Ints, Ints]:
-    """The positions in the ranges of `rows`, at most `most` of each, and the row that each belongs to."""
+def ranges(starts: Ints, rows: Ints, most: int | None = None) -> Ints:
+    """The positions in the ranges of `rows`, at most `most` of each."""
     first = starts[rows]
-    counts = starts[rows + 1] - first
+    counts = starts[1:][rows] - first
     if most is not None:
         counts = np.minimum(counts, most)
-    return np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts), np.repeat(rows, counts)
+    shifts: Ints = (first - counts.cumsum() + counts).repeat(counts)
+    return shifts + np.arange(len(shifts))

@@ -189,9 +189,10 @@ def _describe_edges(data: Path, count: int) -> dict[str, Any]:
     holders = np.bincount(edges, minlength=count)
     companions: list[Ints] = []
     kinds, examples = [], []
-    for slots in np.split(edges.argsort(kind="stable"), holders.cumsum()[:-1]):
+    by_edge = edges.astype(np.min_scalar_type(count)).argsort(kind="stable")  # 16 bits are sorted by radix.
+    for slots in np.split(by_edge, holders.cumsum()[:-1]):
         sample = slots[:: -(-len(slots) // _SAMPLE)]
-        together, _ = ranges(slot_starts, slot_starts.searchsorted(sample, "right") - 1, 4 * _COMPANIONS)
+        together = ranges(slot_starts, slot_starts.searchsorted(sample, "right") - 1, 4 * _COMPANIONS)
         others, times = np.unique(edges[together], return_counts=True)
         companions.append(others[np.argsort(-times, kind="stable")[:_COMPANIONS]])
         shown = [name for value in values[value_starts[sample[:20]]].tolist() if not is_opaque(name := names[value])]

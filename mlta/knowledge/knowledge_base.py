@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlta.errors import InputError
 from mlta.knowledge import folder as storage
@@ -24,6 +25,9 @@ from mlta.knowledge.name_index import NameIndex
 from mlta.knowledge.readers import ReadOptions, Source
 from mlta.knowledge.text import relation_key
 from mlta.locations import EXAMPLE_KB, cache_folder
+
+_FEW_NODES = 12
+"""Up to this many nodes, a loop is faster than NumPy."""
 
 logger = logging.getLogger("mlta")
 
@@ -70,6 +74,10 @@ class KnowledgeBase:
     def _numbers(self) -> dict[str, int]:
         exact = {relation: number for number, relation in enumerate(self.relations)}
         return {relation_key(relation): number for relation, number in exact.items()} | exact
+
+    @cached_property
+    def edge_labels(self) -> NDArray[np.object_]:
+        return np.array(self.relation_labels, object).repeat(2)
 
     @classmethod
     def build(cls, sources: Any, folder: str | os.PathLike[str], options: ReadOptions | None = None) -> Self:
@@ -175,18 +183,21 @@ class KnowledgeBase:
         number = self._numbers.get(relation if relation in self._numbers else relation_key(relation))
         return None if number is None else 2 * number + inverse
 
-    def edges(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """Every edge of the nodes, and the node that holds each."""
-        slots, holders = ranges(self._arrays["slot_starts"], nodes)
-        return self._arrays["slot_edges"][slots], holders
-
     def edges_of(self, node: int) -> Sequence[int]:
         """The edges of one node, in order."""
         return self._slot_edges[self._slot_starts[node] : self._slot_starts[node + 1]]
 
+    def distinct_edges(self, nodes: Ints, backwards: bool = True) -> tuple[int, ...]:
+        """The edges that any of the nodes has, in order."""
+        if len(nodes) > _FEW_NODES:
+            held = np.zeros(len(self.edge_holders), bool)
+            held[self._arrays["slot_edges"][ranges(self._arrays["slot_starts"], nodes)]] = True
+            return tuple((held.nonzero()[0] if backwards else 2 * held[::2].nonzero()[0]).tolist())
+        edges = set().union(*map(self.edges_of, nodes.tolist()))
+        return tuple(sorted(edges if backwards else [edge for edge in edges if not edge & 1]))
+
     def edge_set(self, nodes: Ints) -> set[int]:
-        """The edges that any of the nodes has."""
-        return set().union(*map(self.edges_of, nodes.tolist()))
+        return set(self.distinct_edges(nodes))
 
     def holders(self, nodes: Ints, edge: int) -> Ints:
         """Those of the nodes that have the edge, the best connected first."""
@@ -195,7 +206,7 @@ class KnowledgeBase:
 
     def companions(self, edges: Ints) -> Ints:
         """For each of the edges in turn, those that occur on the same nodes."""
-        return self._arrays["companions"][ranges(self._arrays["companion_starts"], edges)[0]]
+        return self._arrays["companions"][ranges(self._arrays["companion_starts"], edges)]
 
     def targets(self, node: int, edge: int) -> Ints:
         """The nodes that an edge leads to."""

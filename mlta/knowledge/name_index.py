@@ -16,9 +16,10 @@ _MAX_CORRECTIONS = 4
 def _search(stored: Ints, keys: Sequence[str]) -> Iterator[tuple[int, slice]]:
     """The position of each key that is stored, and its range."""
     wanted = digests(keys)
-    lows, highs = stored.searchsorted(wanted), stored.searchsorted(wanted, "right")
-    (found,) = (highs > lows).nonzero()
-    return zip(found.tolist(), map(slice, lows[found].tolist(), highs[found].tolist()), strict=True)
+    lows = stored.searchsorted(wanted)
+    (found,) = (stored.take(lows, mode="clip") == wanted if len(stored) else stored).nonzero()
+    highs = stored.searchsorted(wanted[found], "right")
+    return zip(found.tolist(), map(slice, lows[found].tolist(), highs.tolist()), strict=True)
 
 
 class NameIndex:

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from itertools import filterfalse, pairwise, repeat
-from operator import itemgetter
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,11 +37,34 @@ class Reading(NamedTuple):
 
     mention: int
     edge: int
-    standing: Standing
+    standing: int
 
 
-_reading = lru_cache(maxsize=1 << 17)(Reading)
-"""Looking a reading up takes a third of the time of making it, and leaves the garbage collector less to do."""
+@dataclass(frozen=True)
+class Readings:
+    """Readings in the order of their mentions, by column, as a question over a large graph has hundreds."""
+
+    mentions: list[int]
+    edges: list[int]
+    standings: list[int]
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    def __getitem__(self, index: int) -> Reading:
+        return Reading(self.mentions[index], self.edges[index], self.standings[index])
+
+    def __iter__(self) -> Iterator[Reading]:
+        return map(Reading, self.mentions, self.edges, self.standings)
+
+    def add(self, mention: int, edges: Sequence[int], standings: Iterable[int]) -> None:
+        self.mentions.extend([mention] * len(edges))
+        self.edges.extend(edges)
+        self.standings.extend(standings)
+
+    def before(self, mention: int) -> "Readings":
+        end = bisect_left(self.mentions, mention)
+        return Readings(self.mentions[:end], self.edges[:end], self.standings[:end])
 
 
 @dataclass(frozen=True)
@@ -51,7 +74,7 @@ class Proposal:
     kb: KnowledgeBase
     question: str
     mentions: list[Mention]
-    readings: list[Reading]
+    readings: Readings
 
     def typed(self, mention: Mention) -> str:
         return self.question[mention.start : mention.end]
@@ -66,24 +89,23 @@ class Proposal:
         cuts = [index for index, (before, span) in enumerate(pairwise(spans), 1) if span != before]
         if len(cuts) < count:
             return self
-        readings = self.readings[: bisect_left(self.readings, cuts[count - 1], key=itemgetter(0))]
-        return Proposal(self.kb, self.question, self.mentions[: cuts[count - 1]], readings)
+        end = cuts[count - 1]
+        return Proposal(self.kb, self.question, self.mentions[:end], self.readings.before(end))
 
     def row(self, evidence: str = "none") -> dict[str, Any]:
         """The readings as a row for the processor. `evidence` is the processor's own setting."""
-        mentions, edges, standings = zip(*self.readings, strict=True) if self.readings else ((), (), ())
-        labels = self.kb.relation_labels
+        edges, labels = np.array(self.readings.edges, np.intp), self.kb.edge_labels
         notes = {"kind": self.kb.edge_kinds, "example": self.kb.edge_examples}.get(evidence)
         return {
             "question": self.question,
             "subject_candidates": [self.typed(mention) for mention in self.mentions],
             "subject_spans": [(mention.start, mention.end) for mention in self.mentions],
             "subject_matches": [int(mention.match) for mention in self.mentions],
-            "relation_candidates": [labels[edge >> 1] for edge in edges],
-            "reading_subjects": list(mentions),
-            "reading_inverse": [edge & 1 == 1 for edge in edges],
-            "reading_standings": list(map(int, standings)),
-            "reading_evidence": [notes[edge] for edge in edges] if notes else [""] * len(edges),
+            "relation_candidates": labels[edges].tolist(),
+            "reading_subjects": self.readings.mentions.copy(),
+            "reading_inverse": (edges & 1).astype(bool).tolist(),
+            "reading_standings": self.readings.standings.copy(),
+            "reading_evidence": [notes[edge] for edge in self.readings.edges] if notes else [""] * len(edges),
         }
 
 
@@ -116,17 +138,18 @@ class Proposer:
         if forgiving:  # On a large graph, "film" and "born" are names too.
             found.sort(key=lambda mention: self._is_plain(question[mention.start : mention.end]))
         mentions: list[Mention] = []
-        readings: list[Reading] = []
+        readings = Readings([], [], [])
         for mention in found:
             if len(mentions) == MAX_MENTIONS and self.rule != "paper":
                 break
             crowded = self._crowded(mention, question) if forgiving and len(mention.nodes) > _MANY_HOLDERS else ()
-            own = crowded or tuple(sorted(e for e in kb.edge_set(mention.nodes) if forgiving or e % 2 == 0))
+            own = crowded or kb.distinct_edges(mention.nodes, forgiving)
             if own or forgiving:
-                echoes, number = self._echoes(mention, own), repeat(len(mentions))
-                readings += map(_reading, number, filterfalse(echoes.__contains__, own), repeat(Standing.STORED))
+                echoes = self._echoes(mention, own) if forgiving else ()
+                stored = [edge for edge in own if edge not in echoes] if echoes else own
+                readings.add(len(mentions), stored, [Standing.STORED.value] * len(stored))
                 if forgiving and not crowded:
-                    readings += map(_reading, number, *self._rivals(own))
+                    readings.add(len(mentions), *self._rivals(own))
                 mentions.append(mention)
         return Proposal(kb, question, mentions, readings)
 
@@ -140,7 +163,7 @@ class Proposer:
 
         Those whose words are in the question come first, and then those that most things have.
         """
-        (edges,) = np.bincount(self.kb.edges(mention.nodes)[0]).nonzero()
+        edges = np.array(self.kb.distinct_edges(mention.nodes), np.intp)
         if len(edges) <= MAX_SHARED:
             return ()
         shared = np.zeros(len(self.kb.relations))
@@ -170,7 +193,7 @@ class Proposer:
             if edge % 2 == 0 and after == edge + 1 and all(both.issuperset(kb.targets(n, edge).data) for n in both)
         )
 
-    def _shortlist(self, edges: tuple[int, ...]) -> tuple[list[int], list[Standing]]:
+    def _shortlist(self, edges: tuple[int, ...]) -> tuple[list[int], list[int]]:
         """The edges that a thing with these edges lacks and their standings, those of similar things first."""
         kb, own = self.kb, np.array(edges, np.int32)
         together = np.bincount(kb.companions(own), minlength=len(kb.edge_holders))
@@ -183,7 +206,7 @@ class Proposer:
         rivals = rivals[np.lexsort((-kb.edge_holders[rivals], -together[rivals]))[:MAX_RIVALS]]
         taken = set(map(self._labels.__getitem__, edges))
         kept = [edge for edge in rivals.tolist() if self._labels[edge] not in taken]
-        half, absent, foreign = max(1, len(edges)) / 2, Standing.ABSENT, Standing.FOREIGN
+        half, absent, foreign = max(1, len(edges)) / 2, Standing.ABSENT.value, Standing.FOREIGN.value
         return kept, [absent if times >= half else foreign for times in together[kept].tolist()]
 
     def _substrings(self, question: str) -> list[Mention]:
