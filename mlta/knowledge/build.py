@@ -2,7 +2,10 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -80,17 +83,18 @@ def _load(db: duckdb.DuckDBPyConnection, records: Iterable[Record]) -> dict[str,
     sources: dict[str, int] = {}
     relations = Relations()
     understood = []
-    for record in records:
-        if isinstance(record, Facts):
-            source = sources.setdefault(record.source, len(sources))
-            numbered = record.table.set_column(1, "r", relations.numbers(record.table["relation"]))
-            db.from_arrow(numbered).project(f"*, {source}").insert_into("raw")
-        elif isinstance(record, Names):
-            db.from_arrow(record.table).insert_into("names")
-        elif isinstance(record, RelationLabels):
-            relations.labels |= record.labels
-        else:
-            understood.append(f"{record.source}: {record.description}")
+    with _inserting(db) as insert:
+        for record in records:
+            if isinstance(record, Facts):
+                source = pa.repeat(pa.scalar(sources.setdefault(record.source, len(sources))), len(record.table))
+                subjects, labels, *rest = record.table.columns
+                insert("raw", subjects, relations.numbers(labels), *rest, source)
+            elif isinstance(record, Names):
+                insert("names", *record.table.columns)
+            elif isinstance(record, RelationLabels):
+                relations.labels |= record.labels
+            else:
+                understood.append(f"{record.source}: {record.description}")
     if not relations.names:
         raise InputError(f"No facts were found in {', '.join(understood) or 'the sources'}.")
     return {
@@ -99,6 +103,23 @@ def _load(db: duckdb.DuckDBPyConnection, records: Iterable[Record]) -> dict[str,
         "relations": relations.names,
         "labels": [relations.labels.get(name, name) for name in relations.names],
     }
+
+
+@contextmanager
+def _inserting(db: duckdb.DuckDBPyConnection) -> Iterator[Callable[..., None]]:
+    """A function that appends columns to a table. DuckDB takes them on another core while the next are made."""
+    pending: list[Future[None]] = []
+    with db.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+
+        def insert(table: str, *columns: Any) -> None:
+            rows = pa.table({f"c{index}": column for index, column in enumerate(columns)})
+            pending.append(pool.submit(lambda: cursor.from_arrow(rows).insert_into(table)))
+            if len(pending) > 2:
+                pending.pop(0).result()
+
+        yield insert
+        for own in pending:
+            own.result()
 
 
 def _batches(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.RecordBatch]:
@@ -140,32 +161,19 @@ def _write_facts(db: duckdb.DuckDBPyConnection, data: Path, nodes: int) -> int:
 def _write_name_index(db: duckdb.DuckDBPyConnection, data: Path) -> int:
     """Returns the number of words in the longest name."""
     db.execute("CREATE TABLE keys (key UBIGINT, node INT, sides UTINYINT)")
-    db.execute("CREATE TABLE uses (word TEXT); CREATE TABLE spellings (key UBIGINT, word INT)")
-    longest = 1
-    for batch in _batches(db, _FINDABLE):
-        keys: list[str] = []
-        nodes: list[int] = []
-        sides: list[int] = []
-        seen: set[str] = set()
-        for node, name, is_id in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-            if not (is_id and is_opaque(name)):
-                own, words = name_keys(name)
-                keys += own
-                nodes += [node] * len(own)
-                sides += own.values()
-                seen.update(words)
-                longest = max(longest, len(words))
-        _insert(db, "keys", digests(keys), np.array(nodes, np.int32), np.array(sides, np.uint8))
-        _insert(db, "uses", pa.array(filter(can_be_misspelt, seen), pa.string()))
+    db.execute("CREATE TABLE spellings (key UBIGINT, word INT); CREATE TABLE uses (word TEXT)")
+    with _inserting(db) as insert:
+        longest = max((_add_keys(batch, insert) for batch in _batches(db, _FINDABLE)), default=1)
     db.execute(
         "CREATE TABLE words AS SELECT (row_number() OVER (ORDER BY word) - 1)::INT AS number, word"
         " FROM (SELECT DISTINCT word FROM uses)"
     )
     _write_texts(data, _batches(db, "SELECT word FROM words ORDER BY number"), "word")
-    for batch in _batches(db, "SELECT number, word FROM words"):
-        forms = [spellings(word) for word in batch["word"].to_pylist()]
-        numbers = np.repeat(batch["number"].to_numpy(), [len(own) for own in forms])
-        _insert(db, "spellings", digests([key for own in forms for key in own]), numbers)
+    with _inserting(db) as insert:
+        for batch in _batches(db, "SELECT number, word FROM words"):
+            forms = list(map(spellings, batch["word"].to_pylist()))
+            numbers = np.repeat(batch["number"].to_numpy(), list(map(len, forms)))
+            insert("spellings", digests(list(chain.from_iterable(forms))), numbers)
     for query, names in (
         ("SELECT key, node, min(sides) FROM keys GROUP BY ALL ORDER BY ALL", ("keys", "key_nodes", "key_sides")),
         ("SELECT key, word FROM spellings ORDER BY ALL", ("spelling_keys", "spelling_words")),
@@ -176,8 +184,22 @@ def _write_name_index(db: duckdb.DuckDBPyConnection, data: Path) -> int:
     return longest
 
 
-def _insert(db: duckdb.DuckDBPyConnection, table: str, *columns: Any) -> None:
-    db.from_arrow(pa.table({f"c{index}": column for index, column in enumerate(columns)})).insert_into(table)
+def _add_keys(batch: pa.RecordBatch, insert: Callable[..., None]) -> int:
+    keys: list[str] = []
+    sides: list[int] = []
+    counts: list[int] = []
+    seen: set[str] = set()
+    longest = 1
+    for name, is_id in zip(batch[1].to_pylist(), batch[2].to_pylist(), strict=True):
+        own, words = ({}, []) if is_id and is_opaque(name) else name_keys(name)
+        keys += own
+        sides += own.values()
+        counts.append(len(own))
+        seen.update(words)
+        longest = max(longest, len(words))
+    insert("keys", digests(keys), batch[0].to_numpy().repeat(counts), np.frombuffer(bytes(sides), np.uint8))
+    insert("uses", pa.array(filter(can_be_misspelt, seen), pa.string()))
+    return longest
 
 
 def _describe_edges(data: Path, count: int) -> dict[str, Any]:

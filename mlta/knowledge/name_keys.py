@@ -82,4 +82,4 @@ def can_be_misspelt(word: str) -> bool:
 
 def spellings(word: str) -> set[str]:
     """The word, and the word less each letter but its first. Two words one edit apart share one of these."""
-    return {word, *(word[:index] + word[index + 1 :] for index in range(1, len(word)))}
+    return {word, *[word[:index] + word[index + 1 :] for index in range(1, len(word))]}

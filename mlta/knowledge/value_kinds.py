@@ -17,16 +17,16 @@ _KINDS = {
     "number": r"[-−]?(0|[1-9]\d*)([., ]\d+)*( ?[^\W\d]{1,6})?",
     "code": r"\S*\d\S*|[+\d() -]+",
 }
-_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
+_PATTERN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), re.IGNORECASE)
 
 
 def kind_of(values: Iterable[str]) -> str:
     """The most common kind among the values: one of `_KINDS`, "name" or "text"."""
-    kinds = Counter(
-        next(
-            (kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(value[:200])),
-            "name" if value[:1].isupper() else "text",
-        )
-        for value in values
-    )
-    return kinds.most_common(1)[0][0] if kinds else ""
+    kinds = Counter(map(_kind, values))
+    return max(kinds, key=kinds.__getitem__, default="")
+
+
+def _kind(value: str) -> str:
+    if found := _PATTERN.fullmatch(value[:200]):
+        return str(found.lastgroup)
+    return "name" if value[:1].isupper() else "text"
