@@ -50,4 +50,4 @@ class Wording:
         stems, link = _read(relation)
         if link and self.inverse.get(link, inverse) != inverse:
             return -1.0
-        return sum(stem in self.forms for stem in stems) / max(1, len(stems))
+        return 0.0 if self.forms.isdisjoint(stems) else sum(stem in self.forms for stem in stems) / len(stems)

@@ -173,9 +173,11 @@ def _qualify(kb: KnowledgeBase, question: str, mentions: list[Mention]) -> list[
             links = [word for word in folded(gap) if word not in kb.index.schema_words]
             if len(links) > 3 or not ({"s"} if other.start < mention.start else _QUALIFIER_LINKS).issuperset(links):
                 continue
+            describes = _describes(question, other, gap)
+            if len(mention.nodes) == 1 and not describes:
+                continue
             nodes = kb.linked(mention.nodes, other.nodes)
-            narrows = len(nodes) < len(mention.nodes) or _describes(question, other, gap)
-            if len(nodes) and narrows and is_subject(kb, nodes):
+            if len(nodes) and (describes or len(nodes) < len(mention.nodes)) and is_subject(kb, nodes):
                 end = max(mention.end, other.end)
                 closed = "(" in gap and question[end : end + 1] == ")"
                 mention = Mention(min(mention.start, other.start), end + closed, mention.match, nodes)
