@@ -60,7 +60,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     index.add_argument("--out", metavar="DIR", required=True)
 
     train.add_argument(
-        "recipe", choices=["finetune", "mlta", "mlta-paper", "general", "matchpyramid", "matchpyramid-paper"]
+        "recipe", choices=["finetune", "mlta", "mlta-paper", "general", "distil", "matchpyramid", "matchpyramid-paper"]
     )
     train.add_argument(
         "--data",
@@ -69,7 +69,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         default=[],
         help="a file of questions, or a folder of splits (default: download SimpleQuestions)",
     )
-    train.add_argument("--model", help="a checkpoint to go on from, or for general and finetune a pretrained encoder")
+    train.add_argument(
+        "--model", help="a checkpoint to go on from or to distil, or for general and finetune an encoder"
+    )
     train.add_argument("--glove", metavar="FILE", help="for matchpyramid: a file, a name or none (default: glove.6B)")
     train.add_argument("--output-dir", "--output_dir", metavar="DIR", required=True)
     train.add_argument(

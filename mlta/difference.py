@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
+from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
 from mlta.errors import InputError
@@ -16,6 +18,7 @@ from mlta.tokenization import MltaProcessor
 WEIGHTS, BASE = "difference.safetensors", "base.json"
 DOWN, UP = "lora_down", "lora_up"
 """A linear layer's weight differs from the base model's by `UP @ DOWN`."""
+_LAYER = re.compile(r"(?<=encoder\.layer\.)\d+")
 _BASE_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 
 
@@ -36,10 +39,22 @@ def checksums(folder: Path) -> dict[str, str]:
     return sums
 
 
+def cut(weights: dict[str, Tensor], count: int) -> dict[str, Tensor]:
+    """The weights of a BERT encoder with `count` layers: its first and its last, as the middle ones matter least."""
+    numbers = sorted({int(found[0]) for name in weights if (found := _LAYER.search(name))})
+    del numbers[(count + 1) // 2 : len(numbers) - count // 2]
+    return {
+        _LAYER.sub(lambda found: str(numbers.index(int(found[0]))), name): weight
+        for name, weight in weights.items()
+        if not (found := _LAYER.search(name)) or int(found[0]) in numbers
+    }
+
+
 def from_base(base: Path, config: MltaConfig, evidence: str) -> tuple[MltaForKnowledgeBaseQA, MltaProcessor]:
-    """A model with the base's encoder and new heads."""
+    """A model with new heads, and as many layers of the base's encoder as the config has."""
     model = MltaForKnowledgeBaseQA(config)
-    model.get_submodule("encoder.model").load_state_dict(AutoModel.from_pretrained(base).state_dict())
+    weights = cut(AutoModel.from_pretrained(base).state_dict(), config.encoder_config.num_hidden_layers)
+    model.get_submodule("encoder.model").load_state_dict(weights)
     tokenizer = AutoTokenizer.from_pretrained(base)
     for name in ("pad_token_id", "bos_token_id", "eos_token_id"):
         if (token := getattr(tokenizer, name)) is not None:
@@ -48,7 +63,7 @@ def from_base(base: Path, config: MltaConfig, evidence: str) -> tuple[MltaForKno
 
 
 @torch.no_grad()
-def apply_difference(model: MltaForKnowledgeBaseQA, difference: dict[str, torch.Tensor]) -> None:
+def apply_difference(model: MltaForKnowledgeBaseQA, difference: dict[str, Tensor]) -> None:
     """Add the low-rank parts to their layers, and overwrite the other weights named."""
     for name, value in difference.items():
         if name.endswith(UP):

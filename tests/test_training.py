@@ -111,11 +111,11 @@ def test_the_metric_ignores_padding_and_counts_a_missing_subject_as_wrong():
     assert scores == {"subject_accuracy": 2 / 3, "relation_accuracy": 1, "joint_accuracy": 2 / 3}
 
 
-def test_the_general_recipe_takes_any_encoder_and_its_difference_rebuilds_it(run, data, tmp_path):
+def test_general_and_distil_take_any_encoder_and_their_differences_rebuild_them(run, data, tmp_path):
     base, letters = tmp_path / "base", "abcdefghijklmnopqrstuvwxyz:"
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(base)
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 16}
     BertModel(BertConfig(vocab_size=len(tokens), **sizes)).save_pretrained(base)
     settings = ["--set", "schemas=2", "--set", "tables=10", "--set", "rank=2", "--pack", tmp_path / "packed"]
     settings += ["--save_strategy", "no"]
@@ -125,6 +125,22 @@ def test_the_general_recipe_takes_any_encoder_and_its_difference_rebuilds_it(run
     torch.testing.assert_close(trained.state_dict(), rebuilt.state_dict())
     name = "encoder.layer.0.output.dense.weight"
     assert not torch.equal(trained.state_dict()[f"encoder.model.{name}"], load_file(base / "model.safetensors")[name])
+
+    def distil(name, *flags):
+        command = ["train", "distil", "--model", tmp_path / "m", "--data", data, "--output-dir", tmp_path / name]
+        return run(*command, "--set", "schemas=2", "--set", "tables=30", "--set", f"encoder={base}", *flags)
+
+    assert "more than 4 layers" in distil("deep")[2]
+    assert distil("still", "--set", "layers=2", "--learning_rate", 1e-12)[0] == 0
+    assert distil("student", "--set", "layers=2", "--pack", tmp_path / "small")[0] == 0
+    (still, processor), (student, _) = load(tmp_path / "still"), load(tmp_path / "student")
+    torch.testing.assert_close(student.state_dict(), load(tmp_path / "small")[0].state_dict())
+    layers = trained.encoder.model.encoder.layer
+    for own, original in zip(still.encoder.model.encoder.layer, (layers[0], layers[2]), strict=True):
+        torch.testing.assert_close(own.state_dict(), original.state_dict(), atol=1e-3, rtol=0)
+    ids = processor.encode_relations([("unseen words", False, "zebra")])
+    wanted, before, after = (own.encode_relations(ids) for own in (trained, still, student))
+    assert (after - wanted).norm() < (before - wanted).norm()
 
     (base / "tokenizer.json").write_text("{}")
     (tmp_path / "packed" / "base.json").write_text((tmp_path / "packed" / "base.json").read_text() + " ")

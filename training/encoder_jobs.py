@@ -41,13 +41,14 @@ class EncoderJob(Job):
     base: dict[str, Any] | None = None
 
     @classmethod
-    def from_encoder(cls, recipe: Recipe, name: str) -> Self:
-        """New heads on any encoder that has a mask token."""
+    def from_encoder(cls, recipe: Recipe, name: str, layers: int | None = None) -> Self:
+        """New heads on any encoder that has a mask token, or on some layers of a BERT encoder."""
         try:
             folder = difference.fetch_base(name)
             base_config = AutoConfig.from_pretrained(folder)
             encoder: dict[str, Any] = base_config.to_dict() | {"_name_or_path": name}
             encoder |= {own: 0.0 for own, value in encoder.items() if "dropout" in own and isinstance(value, float)}
+            encoder |= {"num_hidden_layers": layers} if layers else {}
             config = recipe.make_config(encoder_config=encoder, hidden_size=base_config.hidden_size)
             if recipe.kind == "schemas" and name == BASE_MODEL and "sure_score" not in recipe.config:
                 config.sure_score = _SURE_SCORE

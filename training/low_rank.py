@@ -29,6 +29,19 @@ class LowRank:
             layer.register_parameter(UP, nn.Parameter(torch.zeros(layer.out_features, rank)))
         self.hooks = [layer.register_forward_hook(_add_update) for layer in self.layers]
 
+    @torch.no_grad()
+    def approach(self, weights: dict[str, Tensor]) -> None:
+        """Start as near to these weights as updates of this rank come."""
+        for name, own in self.model.named_parameters():
+            if name.endswith(UP):
+                layer = self.model.get_submodule(name.removesuffix(f".{UP}"))
+                change = weights[name.removesuffix(UP) + "weight"] - layer.get_parameter("weight")
+                directions = torch.linalg.svd(change, full_matrices=False).Vh[: own.shape[1]]
+                layer.get_parameter(DOWN)[: len(directions)] = directions
+                own[:, : len(directions)] = change @ directions.T
+            elif own.requires_grad and not name.endswith(DOWN):
+                own.copy_(weights[name])
+
     def merge(self) -> dict[str, Tensor]:
         """Make the model an ordinary one again, and return what was trained, in fp16 as it ships."""
         trained = {

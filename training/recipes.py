@@ -67,6 +67,8 @@ def _expected(name: str, value: Any) -> str | None:
     """What a setting outside the config must be, if the value is not that."""
     if name == "evidence":
         return None if value in ("none", "kind", "example") else "none, kind or example"
+    if name == "encoder":
+        return None if isinstance(value, str) else "a Hub id or a folder"
     if name.endswith("_share"):
         return None if type(value) in (int, float) and 0 <= value < 1 else "a number from 0 to below 1"
     unbounded = value is None and name in ("shortlist", "max_negatives")
@@ -154,6 +156,13 @@ RECIPES = {
         extra={"shortlist": 8, "training_shortlist": 16, "frequent_words": 20_000},
     ),
 }
+
+RECIPES["distil"] = replace(
+    RECIPES["general"],
+    arguments=RECIPES["general"].arguments | {"load_best_model_at_end": False},
+    extra={"encoder": None, "layers": 4, "rank": 96, "state_weight": 20, "garbled_share": 0.3}
+    | {"schemas": 1000, "tables": 10000},
+)
 
 _TUNING = {"per_device_train_batch_size": 16, "warmup_steps": 0.1, "load_best_model_at_end": False}
 FINETUNING = {

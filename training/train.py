@@ -16,6 +16,7 @@ from mlta.knowledge import ReadOptions
 from mlta.knowledge.readings import Proposer
 from mlta.scoring import proposer_for, scorer_for
 from mlta.tokenization import MatchPyramidProcessor
+from mlta.training.distillation import DistilJob
 from mlta.training.encoder_jobs import BASE_MODEL, EncoderJob, GeneralJob
 from mlta.training.evaluation import evaluate
 from mlta.training.glove import DEFAULT_GLOVE, check_glove
@@ -42,7 +43,8 @@ class Request:
     Args:
         data: Files of questions, or folders of splits. Without any, SimpleQuestions is downloaded.
         kb: The KB for questions that come without candidates.
-        model: A checkpoint to go on from or, for `general` and `finetune`, an encoder to start from.
+        model: A checkpoint to go on from or, for `general` and `finetune`, an encoder to start from. For `distil`,
+            the teacher.
         glove: Word vectors for a new instance-based model, or "none".
         settings: `NAME=VALUE` for the recipe.
         flags: Those of `TrainingArguments`.
@@ -132,6 +134,8 @@ def _check(request: Request) -> None:
         raise InputError(f"{missing[0]} does not exist.")
     if request.recipe == "finetune" and not request.data:
         raise InputError("finetune needs your questions: give --data FILE and --kb FILE.")
+    if request.recipe == "distil" and not request.model:
+        raise InputError("distil needs its teacher: give --model, a checkpoint that `mlta train general` made.")
     if request.glove and (request.model or not request.recipe.startswith("matchpyramid")):
         raise InputError("--glove starts a new instance-based model: use a matchpyramid recipe, without --model.")
     if request.glove not in (None, "none"):
@@ -142,7 +146,11 @@ def _starting_point(request: Request) -> tuple[Recipe, tuple[Any, Any] | None]:
     """The recipe, and the checkpoint that it goes on from, if any."""
     tuning = request.recipe == "finetune"
     name = request.model or (shipped.DEFAULT_MODEL if tuning else None)
-    if not name or request.recipe == "general" or (tuning and shipped.find(name)[1] not in shipped.FAMILIES):
+    if (
+        not name
+        or request.recipe in ("general", "distil")
+        or (tuning and shipped.find(name)[1] not in shipped.FAMILIES)
+    ):
         recipe = (FINETUNING["encoder"] if tuning else RECIPES[request.recipe]).overruled(request.settings)
         if recipe.kind in ("character", "instance"):
             recipe.make_config()
@@ -160,6 +168,8 @@ def _starting_point(request: Request) -> tuple[Recipe, tuple[Any, Any] | None]:
 
 
 def _job(request: Request, recipe: Recipe, start: tuple[Any, Any] | None) -> Job:
+    if request.recipe == "distil":
+        return DistilJob.from_teacher(recipe, str(request.model))
     if start is None and recipe.kind in ("schemas", "encoder"):
         kind = GeneralJob if recipe.kind == "schemas" else EncoderJob
         return kind.from_encoder(recipe, request.model or BASE_MODEL)

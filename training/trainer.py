@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -77,19 +77,36 @@ class Setup:
     train: Any
     valid: Any
     collator: MltaDataCollator
+    loss: Callable[[Any, dict[str, torch.Tensor]], torch.Tensor] | None = None
+    """Of the model and a training batch, in place of the model's own."""
+
+
+class _Trainer(Trainer):
+    def __init__(self, setup: Setup, **options: Any) -> None:
+        super().__init__(
+            model=setup.model,
+            data_collator=setup.collator,
+            train_dataset=setup.train,
+            eval_dataset=setup.valid,
+            processing_class=setup.processor,
+            **options,
+        )
+        self._loss = setup.loss
+
+    def compute_loss(self, model: Any, inputs: Any, *args: Any, **options: Any) -> Any:
+        if self._loss is None or not model.training:
+            return super().compute_loss(model, inputs, *args, **options)
+        with self.accelerator.autocast():
+            return self._loss(model, inputs)
 
 
 def run_trainer(setup: Setup, recipe: Recipe, arguments: TrainingArguments, resume: str | None) -> dict[str, float]:
     """Train with early stopping, and return the metrics, which are also left in `train_results.json`."""
     adadelta = torch.optim.Adadelta, {"lr": arguments.learning_rate, "rho": 0.95, "eps": 1e-6}
     stopping = [EarlyStoppingCallback(recipe.patience)] if arguments.load_best_model_at_end else []
-    trainer = Trainer(
-        model=setup.model,
+    trainer = _Trainer(
+        setup,
         args=arguments,
-        data_collator=setup.collator,
-        train_dataset=setup.train,
-        eval_dataset=setup.valid,
-        processing_class=setup.processor,
         compute_metrics=compute_metrics,
         callbacks=[setup.collator, *stopping],
         optimizer_cls_and_kwargs=adadelta if recipe.adadelta else None,
