@@ -19,7 +19,7 @@ from mlta.limits import CHUNK, check_question
 from mlta.results import Result
 from mlta.scoring import scorer_for
 from mlta.shipped import DEFAULT_MODEL, load
-from mlta.user_tables import field_of, read_table
+from mlta.user_tables import by_field, read_table
 
 if TYPE_CHECKING:
     from mlta.explaining import Explanation
@@ -144,10 +144,9 @@ class KnowledgeBaseQAPipeline(Shareable, Pipeline):
 def _text(item: Any, where: str = "") -> str:
     if not isinstance(item, Mapping):
         return check_question(item, where)
-    for name in item:
-        if field_of(str(name)) == "question":
-            return check_question(item[name], where)
-    raise InputError("A question given as a mapping needs a 'question' field.")
+    if "question" not in (record := by_field(item)):
+        raise InputError("A question given as a mapping needs a 'question' field.")
+    return check_question(record["question"], where)
 
 
 def _records(rows: Any) -> Any:
