@@ -21,10 +21,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--model", default="general")
+    parser.add_argument("--precision", choices=["fp32", "int8"])
     parser.add_argument("--no-baseline", action="store_true")
     parser.add_argument("--errors", action="store_true", help="list mlta's wrong results")
     args = parser.parse_args()
-    systems = {"mlta": lambda kb: mlta.pipeline(kb, args.model)}
+    systems = {"mlta": lambda kb: mlta.pipeline(kb, args.model, precision=args.precision)}
     if not args.no_baseline:
         from benchmarks.retrieval import Retrieval
 

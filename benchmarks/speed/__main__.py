@@ -20,6 +20,7 @@ PARTS = {
     "graph": ("graph", "graph_questions"),
     "character": ("candidate_sets",),
     "search": ("relation_benchmark", "instance_model"),
+    "gpu": ("candidate_sets", "relation_benchmark"),
 }
 """Each part, and the options that it cannot run without."""
 
