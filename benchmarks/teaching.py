@@ -10,7 +10,6 @@ import re
 
 import mlta
 from mlta.training import schema_files
-from mlta.training.encoder_jobs import LEFT_OUT
 from mlta.training.metrics import accuracies
 
 
@@ -52,7 +51,8 @@ def main():
     parser.add_argument("--model", default="general")
     parser.add_argument("--half", choices=["dev", "test"], default="test")
     args = parser.parse_args()
-    paths = sorted(schema_files.FOLDER.glob("*.toml"))[::LEFT_OUT][args.half == "test" :: 2]
+    paths = [path for path in sorted(schema_files.FOLDER.glob("*.toml")) if schema_files.read_schema(path).left_out]
+    paths = paths[args.half == "test" :: 2]
     base = mlta.pipeline(model=args.model)
     for cryptic in (True, False):
         outcomes = {0: [], 2: [], 5: []}

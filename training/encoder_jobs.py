@@ -26,8 +26,6 @@ from mlta.training.trainer import Setup
 from mlta.user_tables import Row
 
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-LEFT_OUT = 14
-"""One schema in this many is kept for validation and calibration."""
 _SURE_SCORE = 15.0
 """Chosen on validation questions for the base model. Another encoder's cosines lie in another range."""
 _SHARES = {"schemas": 0.85, "pools": 0.1, "graph": 0.05}
@@ -96,8 +94,9 @@ class GeneralJob(EncoderJob):
         finally:
             logger.setLevel(level)
         rng = random.Random(0)
-        self.valid = [row for world in worlds[::LEFT_OUT] for _ in range(6) for row in world.table(TABLE_SIZE, rng)]
-        del worlds[::LEFT_OUT]
+        left_out = [world for world in worlds if world.schema.left_out]
+        worlds = [world for world in worlds if not world.schema.left_out]
+        self.valid = [row for world in left_out for _ in range(6) for row in world.table(TABLE_SIZE, rng)]
         sources: list[tuple[Table, float]] = [
             (lambda rng: rng.choice(worlds).table(TABLE_SIZE, rng), _SHARES["schemas"])
         ]

@@ -48,6 +48,8 @@ class Schema:
     names: dict[str, list[str]]
     columns: dict[str, Column]
     refuse: list[str]
+    left_out: bool
+    """Kept out of training, for validation and calibration."""
 
 
 def _items(text: str) -> list[str]:
@@ -62,7 +64,7 @@ def read_schema(path: Path) -> Schema:
         column = Column(entry["subject"], entry.get("object"), *(_items(entry.get(name, "")) for name in lists))
         columns[column.names[0] + "_" * (index if column.names[0] in columns else 0)] = column
     nouns, names = ({kind: _items(thing[key]) for kind, thing in data["things"].items()} for key in ("nouns", "names"))
-    return Schema(nouns, names, columns, _items(data["refuse"]))
+    return Schema(nouns, names, columns, _items(data["refuse"]), data.get("left_out", False))
 
 
 def invent_name(kind: str, rng: random.Random) -> str:
