@@ -46,7 +46,7 @@ def test_the_character_model_answers_over_the_example_kb(run):
         ("how long is Seven Samurai", ["207"]),
         ("what did hitchcock direct", ["The Birds", "Psycho"]),
         ("who directed Dune (1984)", ["David Lynch"]),
-        ("who wrote the score for Spirted Away", ["Joe Hisaishi"]),
+        ("who composed the score for Spirted Away", ["Joe Hisaishi"]),
         ("who directed Dune", "ambiguous"),
         ("who wrote the music for The Birds", "no_such_fact"),
         ("who directed Titanic", "unknown_entity"),

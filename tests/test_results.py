@@ -141,7 +141,8 @@ def test_a_name_in_another_case_points_to_the_same_thing():
 @pytest.mark.parametrize(("broad", "statuses"), [(False, ["unsure", "unsure"]), (True, ["answered", "unsure"])])
 def test_in_a_graph_about_everything_an_everyday_word_is_no_condition_by_itself(broad, statuses):
     facts = [("Jaws", "composer", "Williams"), ("Jaws", "genre", "thriller"), ("Amadeus", "genre", "music")]
-    kb = KnowledgeBase.load(facts + [(word, "kind", "x1") for word in sorted(everyday.words())[: 1000 * broad]])
+    words = sorted(everyday.words())
+    kb = KnowledgeBase.load(facts + [(word, "kind", "x1") for word in words[: broad * len(words) // 8]])
     found = []
     for question in ("who wrote the Jaws film music", "who scored Jaws in music"):
         proposal = Proposer(kb, "forgiving", lambda word: True)(question)

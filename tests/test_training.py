@@ -130,15 +130,16 @@ def test_general_and_distil_take_any_encoder_and_their_differences_rebuild_them(
         command = ["train", "distil", "--model", tmp_path / "m", "--data", data, "--output-dir", tmp_path / name]
         return run(*command, "--set", "schemas=2", "--set", "tables=30", "--set", f"encoder={base}", *flags)
 
+    imitating = ["--set", "layers=2", "--set", "state_weight=1000000", "--learning_rate", 2e-4]
     assert "more than 4 layers" in distil("deep")[2]
     assert distil("still", "--set", "layers=2", "--learning_rate", 1e-12)[0] == 0
-    assert distil("student", "--set", "layers=2", "--pack", tmp_path / "small")[0] == 0
+    assert distil("student", *imitating, "--pack", tmp_path / "small")[0] == 0
     (still, processor), (student, _) = load(tmp_path / "still"), load(tmp_path / "student")
     torch.testing.assert_close(student.state_dict(), load(tmp_path / "small")[0].state_dict())
     layers = trained.encoder.model.encoder.layer
     for own, original in zip(still.encoder.model.encoder.layer, (layers[0], layers[2]), strict=True):
         torch.testing.assert_close(own.state_dict(), original.state_dict(), atol=1e-3, rtol=0)
-    ids = processor.encode_relations([("unseen words", False, "zebra")])
+    ids = processor.encode_relations([(name, False, "zebra") for name in ("unseen words", "quay", "vex", "jumbo fig")])
     wanted, before, after = (own.encode_relations(ids) for own in (trained, still, student))
     assert (after - wanted).norm() < (before - wanted).norm()
 

@@ -7,7 +7,7 @@ from mlta.scoring import Scorer
 from mlta.training.labelling import label
 from mlta.user_tables import Row
 
-REFUSED = 0.75
+REFUSED = 0.76
 """The share of unanswerable questions that the threshold alone must stop. Linking and the rules stop more."""
 _CAPTURED = 0.1
 """The share of such pairs that pass the threshold for taught examples, where a vote is still faint."""
