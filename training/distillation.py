@@ -57,8 +57,8 @@ class DistilJob(GeneralJob):
         with _states_of(self.model) as states:
             output = model(**batch)
             self.model.encoder.questions(garbled, Layout(garbled >= 0))
-        scores = ((logits / _TEMPERATURE).log_softmax(1) for logits in (output.logits, taught))
-        imitation = _TEMPERATURE**2 * functional.kl_div(*scores, reduction="batchmean", log_target=True)
+        own, goal = ((logits / _TEMPERATURE).log_softmax(1) for logits in (output.logits, taught))
+        imitation = _TEMPERATURE**2 * functional.kl_div(own, goal, reduction="batchmean", log_target=True)
         target = torch.cat(wanted).float()
         distance = functional.mse_loss(torch.cat(states).float(), target) / target.square().mean()
         loss: Tensor = (output.loss + imitation) / 2 + self.recipe.extra["state_weight"] * distance

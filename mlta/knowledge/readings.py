@@ -136,7 +136,7 @@ class Proposer:
         else:
             found = find_mentions(kb, question, self.is_word if forgiving else None)
         if forgiving:  # On a large graph, "film" and "born" are names too.
-            found.sort(key=lambda mention: self._is_plain(question[mention.start : mention.end]))
+            found.sort(key=lambda mention: self._plainness(question[mention.start : mention.end]))
         mentions: list[Mention] = []
         readings = Readings([], [], [])
         for mention in found:
@@ -153,10 +153,11 @@ class Proposer:
                 mentions.append(mention)
         return Proposal(kb, question, mentions, readings)
 
-    def _is_plain(self, text: str) -> bool:
-        """Whether every word is an everyday one, or a word of the KB's relations."""
+    def _plainness(self, text: str) -> int:
+        """1 if every word is an everyday one or a word of the KB's relations, and 2 if none has a capital either."""
         schema = self.kb.index.schema_words
-        return all(word in FUNCTION_WORDS or word in schema or is_everyday(word) for word in folded(text))
+        plain = all(word in FUNCTION_WORDS or word in schema or is_everyday(word) for word in folded(text))
+        return plain * (1 + text.islower())
 
     def _crowded(self, mention: Mention, question: str) -> tuple[int, ...]:
         """A shortlist of the edges of a much shared name, or nothing if it has few enough.
