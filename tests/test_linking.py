@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from mlta import KnowledgeBase
@@ -111,6 +112,21 @@ def test_everyday_names_come_last():
     assert list(map(proposal.typed, proposal.mentions)) == ["Ugo", "birthplace"]
     first = proposal.surest(1)
     assert list(first.readings) == [own for own in proposal.readings if own.mention == 0] != list(proposal.readings)
+
+
+def test_an_everyday_word_with_a_capital_comes_before_one_without():
+    kb = KnowledgeBase.load([("Heat", "length", "170"), ("Picture", "kind", "song")])
+    proposal = Proposer(kb, "forgiving")("how long is the picture called Heat")
+    assert list(map(proposal.typed, proposal.mentions)) == ["Heat", "picture"]
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_few_and_many_nodes_give_each_of_their_edges_once(count):
+    kb = KnowledgeBase.load([(f"n{number}", f"r{number % 7}", f"n{number * 3 % 50}") for number in range(50)])
+    for nodes in (np.arange(count), np.arange(count, dtype=np.int32)[::2]):
+        edges = sorted({edge for node in nodes for edge in kb.edges_of(node)})
+        assert kb.distinct_edges(nodes) == tuple(edges)
+        assert kb.distinct_edges(nodes, False) == tuple(edge for edge in edges if edge % 2 == 0) != tuple(edges)
 
 
 def test_a_much_shared_name_brings_a_shortlist_with_the_relation_asked_for(tmp_path):

@@ -8,9 +8,9 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -190,11 +190,22 @@ class KnowledgeBase:
     def distinct_edges(self, nodes: Ints, backwards: bool = True) -> tuple[int, ...]:
         """The edges that any of the nodes has, in order."""
         if len(nodes) > _FEW_NODES:
-            held = np.zeros(len(self.edge_holders), bool)
-            held[self._arrays["slot_edges"][ranges(self._arrays["slot_starts"], nodes)]] = True
-            return tuple((held.nonzero()[0] if backwards else 2 * held[::2].nonzero()[0]).tolist())
+            return self._edges_of_many(nodes.astype(np.int32, copy=False).tobytes(), backwards)
         edges = set().union(*map(self.edges_of, nodes.tolist()))
         return tuple(sorted(edges if backwards else [edge for edge in edges if not edge & 1]))
+
+    @cached_property
+    def _edges_of_many(self) -> Callable[[bytes, bool], tuple[int, ...]]:
+        """Remembers its results, as the names that many things share are the words that questions repeat."""
+        edges, starts, count = self._arrays["slot_edges"], self._arrays["slot_starts"], len(self.edge_holders)
+
+        @lru_cache(maxsize=4096)
+        def distinct(nodes: bytes, backwards: bool) -> tuple[int, ...]:
+            held = np.zeros(count, bool)
+            held[edges[ranges(starts, np.frombuffer(nodes, np.int32))]] = True
+            return tuple((held.nonzero()[0] if backwards else 2 * held[::2].nonzero()[0]).tolist())
+
+        return distinct
 
     def edge_set(self, nodes: Ints) -> set[int]:
         return set(self.distinct_edges(nodes))
