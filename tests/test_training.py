@@ -112,6 +112,7 @@ def test_the_metric_ignores_padding_and_counts_a_missing_subject_as_wrong():
 
 
 def test_general_and_distil_take_any_encoder_and_their_differences_rebuild_them(run, data, tmp_path):
+    torch.manual_seed(0)
     base, letters = tmp_path / "base", "abcdefghijklmnopqrstuvwxyz:"
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
     BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(base)
