@@ -74,7 +74,8 @@ class Lessons:
         logits, (wordings, edges) = scores.readings, self._arrays
         if scores.wordings is None:
             return logits
-        mentions, asked, standings = np.array(list(proposal.readings)).T
+        readings = proposal.readings
+        mentions, asked, standings = np.array([readings.mentions, readings.edges, readings.standings])
         cosines = (scores.wordings @ wordings.T)[mentions]
         usable = (standings != Standing.FOREIGN) & (logits[1:] > IMPOSSIBLE)
         voting = (cosines > self.threshold) & (asked[:, None] == edges) & usable[:, None]

@@ -74,7 +74,7 @@ class UnpaddedBert(PretrainedEncoder):
     def _read(self, ids: Tensor, layout: Layout) -> Tensor:
         embeddings = self.model.embeddings
         states = embeddings.word_embeddings(ids[layout.mask]) + embeddings.token_type_embeddings.weight[0]
-        states = embeddings.LayerNorm(states + embeddings.position_embeddings(layout.mask.nonzero()[:, 1]))
+        states = embeddings.LayerNorm(states + embeddings.position_embeddings(layout.places))
         blocks: list[list[int]] = [[]]
         for length in layout.lengths.tolist():
             if sum(blocks[-1]) >= _BLOCK_TOKENS:

@@ -77,8 +77,8 @@ class PretrainedEncoder(nn.Module):
         """[V, T] -> [N, d]. Equal texts, such as one wording about different things, are read once."""
         keyed, choice = torch.cat([-layout.lengths[:, None], ids], 1).unique(dim=0, return_inverse=True)
         distinct = Layout(keyed[:, 1:] >= 0)
-        places = distinct.starts[choice, None] + torch.arange(ids.shape[1], device=ids.device)
-        return self._read(keyed[:, 1:], distinct).index_select(0, places[layout.mask])
+        tokens = distinct.starts[choice[layout.owners]] + layout.places
+        return self._read(keyed[:, 1:], distinct).index_select(0, tokens)
 
     def _read(self, ids: Tensor, layout: Layout) -> Tensor:
         """The same, for texts sorted by falling length."""
